@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Call is one execution of a request: its outcome, and what its earlier
+// attempts have shown.
+type Call struct {
+	Request
+	Reply any
+	Err   error
+
+	merged bool // the last attempt shared its command
+	single bool // it must not be merged again
+	inline bool // its script must be sent as source
+	unsure bool // an attempt may have written
+}
+
+// Do sends r by itself, with retries. Its results are those of a Call.
+func (c *Conn) Do(ctx context.Context, r *Request) (any, error) {
+	if err := c.Usable(ctx); err != nil {
+		return nil, err
+	}
+	reply, err := c.send(ctx, r.command(ctx, r.Args))
+	if err == nil {
+		return reply, nil
+	}
+	call := &Call{Request: *r, Err: err}
+	(&Runner{Conn: c}).retry(ctx, []*Call{call})
+	return call.Reply, call.Err
+}
+
+// send makes one attempt at one command.
+func (c *Conn) send(ctx context.Context, cmd redis.Cmder) (any, error) {
+	// The command holds the error, also where Process returns before it has run.
+	_ = c.Redis.Process(ctx, cmd)
+	return outcome(cmd, nil)
+}
+
+// A remedy is what can be done for a call after an attempt.
+type remedy uint8
+
+const (
+	none  remedy = iota // its outcome is final
+	now                 // it did not run, and was changed so that it can
+	later               // it may be sent again after a pause
+)
+
+// diagnose examines the last attempt, and prepares the call for the next.
+func (c *Call) diagnose() remedy {
+	if c.Err == nil {
+		return none
+	}
+	if c.merged && refusedAsMerged(c.Err) {
+		c.single = true
+		return now
+	}
+	if c.Script != nil && !c.inline && scriptMissing(c.Err) {
+		c.inline = true
+		return now
+	}
+	if c.Instead != nil {
+		if r := c.Instead(c.Err); r != nil {
+			c.Request = *r
+			return now
+		}
+	}
+	f := c.fate()
+	c.unsure = c.unsure || c.Effect != Read && (f == lost || f == obscured)
+	if f == refused || f == lost && c.Effect != Once {
+		return later
+	}
+	return none
+}
+
+func (c *Call) fate() fate {
+	return fateOf(c.Err, c.Opaque || c.Script != nil && c.Script.user)
+}
+
+// conclude makes the outcome of the last attempt final.
+func (c *Call) conclude(ctx context.Context) {
+	if c.Err == nil {
+		return
+	}
+	if err := ctx.Err(); err != nil && !errors.Is(c.Err, err) && c.fate() != rejected {
+		c.Err = fmt.Errorf("%w: %w", err, c.Err)
+	}
+	if c.unsure {
+		c.Err = Unknown(c.Err)
+	}
+}
+
+// Unknown marks cause as having hidden the outcome of a write.
+func Unknown(cause error) error {
+	return fmt.Errorf("%w: %w", ErrUnknownOutcome, cause)
+}
+
+// scriptMissing matches by text, because Valkey and Kvrocks word it their own way.
+func scriptMissing(err error) bool {
+	return redis.HasErrorPrefix(err, "NOSCRIPT No matching script")
+}
+
+// refusedAsMerged reports whether the members of a merged command may fare
+// better one by one.
+func refusedAsMerged(err error) bool {
+	return redis.IsPermissionError(err) || redis.IsTryAgainError(err) || Says(err, "CROSSSLOT") || unknownCommand(err)
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"iter"
+)
+
+// Stream runs the Ops of a bulk call in order, up to depth in a round trip, and
+// passes each result to each, which may be nil. It builds the next round trip
+// while one is under way, and stops at the first error.
+func Stream[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]], each func(T)) error {
+	var filling, flying *trip[T]
+	defer func() { flying.wait() }()
+
+	for op := range ops {
+		if filling == nil {
+			filling = new(trip[T])
+		} else if len(filling.pending) == depth || filling.bytes >= MaxTripBytes {
+			if err := flying.collect(ctx, each); err != nil {
+				return err
+			}
+			flying, filling = filling, &trip[T]{pending: make([]Pending[T], 0, len(filling.pending))}
+			flying.start(ctx, c.conn)
+		}
+		if err := filling.add(c.conn, &op); err != nil {
+			return err
+		}
+	}
+	if err := flying.collect(ctx, each); err != nil || filling == nil {
+		return err
+	}
+	filling.run(ctx, c.conn)
+	return filling.collect(ctx, each)
+}
+
+// trip is one round trip of a stream. A nil trip is an empty one.
+type trip[T any] struct {
+	pending []Pending[T]
+	bytes   int
+	done    chan struct{} // set if it runs in the background
+}
+
+func (t *trip[T]) add(conn *Conn, op *Op[T]) error {
+	t.pending = append(t.pending, Pending[T]{})
+	t.bytes += op.request.Size()
+	return t.pending[len(t.pending)-1].Init(conn, op)
+}
+
+func (t *trip[T]) run(ctx context.Context, conn *Conn) {
+	calls := make([]*Call, len(t.pending))
+	for i := range calls {
+		calls[i] = &t.pending[i].Call
+	}
+	(&Runner{Conn: conn}).Run(ctx, calls)
+}
+
+func (t *trip[T]) start(ctx context.Context, conn *Conn) {
+	t.done = make(chan struct{})
+	go func() {
+		defer close(t.done)
+		t.run(ctx, conn)
+	}()
+}
+
+func (t *trip[T]) wait() {
+	if t != nil && t.done != nil {
+		<-t.done
+	}
+}
+
+func (t *trip[T]) collect(ctx context.Context, each func(T)) error {
+	if t == nil {
+		return nil
+	}
+	t.wait()
+	for i := range t.pending {
+		v, err := t.pending[i].Finish(ctx)
+		if err != nil {
+			return err
+		}
+		if each != nil {
+			each(v)
+		}
+	}
+	return nil
+}
