@@ -20,6 +20,8 @@ var (
 	ErrCrossSlot = engine.ErrCrossSlot
 	// ErrUnsupported means that the server or topology cannot do what was asked.
 	ErrUnsupported = engine.ErrUnsupported
+	// ErrOverflow means that an increment or a sum does not fit its type.
+	ErrOverflow = engine.ErrOverflow
 	// ErrClosed means that the client or batcher is closed.
 	ErrClosed = engine.ErrClosed
 )

@@ -42,6 +42,18 @@ func Atomic(ctx context.Context, c *Conn, calls []*Call) {
 	}
 }
 
+// Transact runs ops as one transaction, and returns the first error.
+func Transact[T any](ctx context.Context, c *Client, ops []Op[T]) error {
+	t := trip[T]{pending: make([]Pending[T], 0, len(ops))}
+	for i := range ops {
+		if err := t.add(c.conn, &ops[i]); err != nil {
+			return err
+		}
+	}
+	Atomic(ctx, c.conn, t.calls())
+	return t.collect(ctx, nil)
+}
+
 // repeatable reports whether a transaction failed as a whole, for a reason that
 // may pass, without having written.
 func repeatable(calls []*Call) bool {

@@ -14,6 +14,9 @@ type Call struct {
 	Request
 	Reply any
 	Err   error
+	// Done, if set, must have room for one value, and gets it as soon as the outcome
+	// is final. The executor does not touch the call after that.
+	Done chan struct{}
 
 	merged bool // the last attempt shared its command
 	single bool // it must not be merged again
@@ -65,7 +68,7 @@ func (c *Call) diagnose() remedy {
 		return now
 	}
 	if c.Instead != nil {
-		if r := c.Instead(c.Err); r != nil {
+		if r := c.Instead(c.Request, c.Err); r != nil {
 			c.Request = *r
 			return now
 		}
@@ -84,14 +87,16 @@ func (c *Call) fate() fate {
 
 // conclude makes the outcome of the last attempt final.
 func (c *Call) conclude(ctx context.Context) {
-	if c.Err == nil {
-		return
+	if c.Err != nil {
+		if err := ctx.Err(); err != nil && !errors.Is(c.Err, err) && c.fate() != rejected {
+			c.Err = fmt.Errorf("%w: %w", err, c.Err)
+		}
+		if c.unsure {
+			c.Err = Unknown(c.Err)
+		}
 	}
-	if err := ctx.Err(); err != nil && !errors.Is(c.Err, err) && c.fate() != rejected {
-		c.Err = fmt.Errorf("%w: %w", err, c.Err)
-	}
-	if c.unsure {
-		c.Err = Unknown(c.Err)
+	if c.Done != nil {
+		c.Done <- struct{}{}
 	}
 }
 

@@ -16,6 +16,7 @@ var (
 	ErrUnknownOutcome       = errors.New("the write may or may not have been applied")
 	ErrCrossSlot            = errors.New("the keys are not in one slot or shard")
 	ErrUnsupported          = errors.New("not supported")
+	ErrOverflow             = errors.New("the result does not fit")
 	ErrClosed               = errors.New("closed")
 )
 

@@ -104,7 +104,7 @@ func unknownCommand(err error) bool {
 // supported server may lack.
 var introduced = map[string]string{
 	"hexpire": "7.4", "hpexpire": "7.4", "hpttl": "7.4", "hpersist": "7.4",
-	"bitfield": "3.2", "geohash": "3.2", "geosearchstore": "6.2",
+	"bitfield": "3.2", "zdiffstore": "6.2", "geohash": "3.2", "geosearchstore": "6.2",
 }
 
 // explain adds to the error of r the sentinel that callers test for.
@@ -124,6 +124,8 @@ func explain(r *Request, err error) error {
 	case Says(err, "no such key"), Says(err, "index out of range"), Says(err, "could not decode requested zset member"),
 		Says(err, "member ") && Says(err, " does not exist"):
 		return fmt.Errorf("%w: %w", ErrNotFound, err)
+	case Says(err, "would overflow"):
+		return fmt.Errorf("%w: %w", ErrOverflow, err)
 	case Says(err, "CROSSSLOT"):
 		return fmt.Errorf("%w: %w", ErrCrossSlot, err)
 	case unknownCommand(err):

@@ -38,7 +38,7 @@ type Request struct {
 	Cmd func(ctx context.Context, args []any) redis.Cmder
 	// Instead returns a request to send in its place, if err shows that this one
 	// did nothing and the other one can.
-	Instead func(err error) *Request
+	Instead func(r Request, err error) *Request
 
 	Effect Effect
 	Alone  bool // it may block, so it never shares a round trip with other callers

@@ -21,9 +21,6 @@ type Runner struct {
 	// Concurrent says that the calls come from different callers, so that they
 	// have no order to keep.
 	Concurrent bool
-	// Done, if set, gets each call as soon as its outcome is final. The Runner
-	// does not touch the call again.
-	Done func(*Call)
 
 	Commands, RoundTrips int64 // what it has sent, retries included
 }
@@ -43,7 +40,7 @@ func (r *Runner) Run(ctx context.Context, calls []*Call) {
 		if err != nil {
 			for _, call := range trip {
 				call.Err = err
-				r.done(call)
+				call.conclude(ctx)
 			}
 			continue
 		}
@@ -66,12 +63,6 @@ func tripLength(calls []*Call) int {
 	return len(calls)
 }
 
-func (r *Runner) done(call *Call) {
-	if r.Done != nil {
-		r.Done(call)
-	}
-}
-
 // retry takes calls after their first attempt, and sends again those for which
 // that is safe and useful. If it runs out of attempts, it returns the error of
 // one that it gave up on.
@@ -85,7 +76,6 @@ func (r *Runner) retry(ctx context.Context, calls []*Call) error {
 			err := again[0].Err
 			for _, call := range again {
 				call.conclude(ctx)
-				r.done(call)
 			}
 			return err
 		}
@@ -113,7 +103,6 @@ func (r *Runner) triage(ctx context.Context, calls []*Call) (again []*Call, paus
 		}
 		if remedy == none {
 			call.conclude(ctx)
-			r.done(call)
 			continue
 		}
 		again = append(again, call)

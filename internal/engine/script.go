@@ -43,7 +43,7 @@ func (s *Script) Failing(codes map[string]error) *Script {
 }
 
 // Request calls the script. It is routed by the first key. Callers may append
-// up to spare further arguments without an allocation.
+// spare further arguments without an allocation.
 func (s *Script) Request(name string, effect Effect, keys []string, spare int, argv ...any) Request {
 	args := append(make([]any, 0, 3+len(keys)+len(argv)+spare), "evalsha", s.digest, len(keys))
 	for _, key := range keys {

@@ -29,7 +29,11 @@ func Stream[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 	if err := flying.collect(ctx, each); err != nil || filling == nil {
 		return err
 	}
-	filling.run(ctx, c.conn)
+	if p := &filling.pending[0]; len(filling.pending) == 1 && c.dispatcher != nil && !p.Alone {
+		p.Reply, p.Err = c.dispatcher.Do(ctx, p.Request)
+	} else {
+		filling.run(ctx, c.conn)
+	}
 	return filling.collect(ctx, each)
 }
 
@@ -46,12 +50,16 @@ func (t *trip[T]) add(conn *Conn, op *Op[T]) error {
 	return t.pending[len(t.pending)-1].Init(conn, op)
 }
 
-func (t *trip[T]) run(ctx context.Context, conn *Conn) {
+func (t *trip[T]) calls() []*Call {
 	calls := make([]*Call, len(t.pending))
 	for i := range calls {
 		calls[i] = &t.pending[i].Call
 	}
-	(&Runner{Conn: conn}).Run(ctx, calls)
+	return calls
+}
+
+func (t *trip[T]) run(ctx context.Context, conn *Conn) {
+	(&Runner{Conn: conn}).Run(ctx, t.calls())
 }
 
 func (t *trip[T]) start(ctx context.Context, conn *Conn) {

@@ -17,22 +17,14 @@ type Coder[T any] struct {
 	Err   error          // why T has no usable codec
 
 	One  func(reply any) (T, error)           // decodes one value
-	Many func(reply any) ([]T, error)         // decodes an array of values
+	Many func(reply any) ([]T, error)         // decodes an array, and keeps what it can of one with errors
 	Add  func(args []any, v T) ([]any, error) // appends one encoded value
-}
-
-// NewCoder wraps a caller's codec.
-func NewCoder[T any](cd codec.Codec[T]) *Coder[T] {
-	if cd == nil {
-		return newCoder(cd, engine.Invalid("the codec is nil"))
-	}
-	return newCoder(cd, nil)
 }
 
 func newCoder[T any](cd codec.Codec[T], err error) *Coder[T] {
 	c := &Coder[T]{Codec: cd, Err: err}
 	c.One = func(r any) (T, error) { return c.Field("", r) }
-	c.Many = reply.Slice(c.One)
+	c.Many = c.many
 	c.Add = func(args []any, v T) ([]any, error) {
 		data, err := c.Encode(v)
 		return append(args, data), err
@@ -45,8 +37,21 @@ var valueCoders, identityCoders sync.Map // reflect.Type to *Coder
 // Values returns the default coder for values of type T.
 func Values[T any]() *Coder[T] { return cached[T](&valueCoders, false) }
 
-// Identities returns the default coder for items and members of type T.
-func Identities[T any]() *Coder[T] { return cached[T](&identityCoders, true) }
+// OfValues binds a handle that stores values of type T.
+func OfValues[T any](c *engine.Client, name string) (Handle, *Coder[T]) {
+	return bind(c, name, Values[T]())
+}
+
+// OfIdentities binds a handle whose items or members are of type T.
+func OfIdentities[T any](c *engine.Client, name string) (Handle, *Coder[T]) {
+	return bind(c, name, cached[T](&identityCoders, true))
+}
+
+func bind[T any](c *engine.Client, name string, coder *Coder[T]) (Handle, *Coder[T]) {
+	h := New(c, name)
+	h.codecErr = coder.Err
+	return h, coder
+}
 
 func cached[T any](cache *sync.Map, identity bool) *Coder[T] {
 	c, ok := cache.Load(reflect.TypeFor[T]())
@@ -60,11 +65,12 @@ func cached[T any](cache *sync.Map, identity bool) *Coder[T] {
 	return c.(*Coder[T])
 }
 
-// Use makes h refuse its operations if c is unusable, and returns c. Call it on
-// a new handle or a copy.
-func Use[T any](h *Handle, c *Coder[T]) *Coder[T] {
-	h.codecErr = c.Err
-	return c
+// UseCodec returns the coder for a caller's codec. Call it on a copy of h.
+func UseCodec[T any](h *Handle, cd codec.Codec[T]) *Coder[T] {
+	if h.codecErr = nil; cd == nil {
+		h.codecErr = engine.Invalid("the codec is nil")
+	}
+	return newCoder(cd, h.codecErr)
 }
 
 // Encode returns the bytes of v, or ErrInvalid.
@@ -97,4 +103,17 @@ func (c *Coder[T]) Field(field string, r any) (T, error) {
 		return zero, err
 	}
 	return c.Decode(field, data)
+}
+
+func (c *Coder[T]) many(r any) ([]T, error) {
+	stored, err := reply.Strings(r)
+	values, failures := make([]T, 0, len(stored)), []error{err}
+	for _, data := range stored {
+		if v, err := c.Decode("", data); err != nil {
+			failures = append(failures, err)
+		} else {
+			values = append(values, v)
+		}
+	}
+	return values, errors.Join(failures...)
 }

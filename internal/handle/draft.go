@@ -2,7 +2,10 @@ package handle
 
 import (
 	"cmp"
+	"context"
 	"slices"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/slot"
@@ -26,6 +29,9 @@ func Op[T any](d Draft, decode func(reply any) (T, error)) engine.Op[T] {
 	return engine.NewOp(d.client, d.Request, decode)
 }
 
+// From drafts a request that the caller has built and checked.
+func From(h *Handle, r engine.Request) Draft { return Draft{Request: r, client: h.client} }
+
 // Nothing is the Op for input that leaves nothing to do. It gives the zero T.
 func Nothing[T any](h *Handle, name string) engine.Op[T] {
 	return Op(Read(h, name, "exists"), func(any) (zero T, _ error) { return zero, nil })
@@ -43,6 +49,26 @@ func (d Draft) Unless(err error) Draft {
 func (d Draft) Merging(m *engine.Merge, own int) Draft {
 	d.Merge, d.Own = m, own
 	return d
+}
+
+// AsStrings reads the reply for reply.Strings, with fewer allocations.
+func (d Draft) AsStrings() Draft {
+	d.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewStringSliceCmd(ctx, args...) }
+	return d
+}
+
+// AsMap reads the reply for reply.Map.
+func (d Draft) AsMap() Draft {
+	d.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewMapStringStringCmd(ctx, args...) }
+	return d
+}
+
+// CheckCount refuses a number of elements that is not positive.
+func CheckCount(n int64) error {
+	if n < 1 {
+		return engine.Invalid("n is %d, and must be positive", n)
+	}
+	return nil
 }
 
 // Check returns what is wrong with h's options.
@@ -119,6 +145,9 @@ func Script(h *Handle, name string, effect engine.Effect, s *engine.Script, othe
 		if other.client != nil {
 			d.err = cmp.Or(d.err, checkTogether(h, other))
 		}
+	}
+	if len(others) > maxArgs {
+		d.err = engine.Invalid("%d keys, and the most is %d", len(others), maxArgs)
 	}
 	d.Request = s.Request(name, effect, keys, 2+len(argv))
 	if effect != engine.Read {

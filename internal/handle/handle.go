@@ -23,18 +23,12 @@ type Handle struct {
 	key      string
 	expiry   Expiry
 	codecErr error
+	parts    int // further keys that hold its data; see Spread
 }
 
 // New binds a handle to the key name, under c's prefix.
 func New(c *engine.Client, name string) Handle {
 	return Handle{client: c, key: c.Prefix() + name}
-}
-
-// At returns a handle like h for another full key.
-func At(h *Handle, key string) *Handle {
-	other := *h
-	other.key = key
-	return &other
 }
 
 // Client returns the client that h was made with.
@@ -44,43 +38,47 @@ func Client(h *Handle) *engine.Client { return h.client }
 func (h *Handle) Key() string { return h.key }
 
 // Exists reports whether the key exists (EXISTS).
-func (h *Handle) Exists(ctx context.Context) (bool, error) { return h.ExistsOp().Run(ctx) }
+func (h *Handle) Exists(ctx context.Context) (bool, error) {
+	return h.everywhere(ctx, (*Handle).ExistsOp)
+}
 
 // ExistsOp is the Op of Exists.
 func (h *Handle) ExistsOp() engine.Op[bool] {
-	return Op(bare(h, "Exists", engine.Read, "exists"), reply.Bool)
+	return Op(whole(h, "Exists", engine.Read, "exists"), reply.Bool)
 }
 
 // Delete removes the key and reports whether it existed. The server frees the
 // memory in the background (UNLINK).
-func (h *Handle) Delete(ctx context.Context) (bool, error) { return h.DeleteOp().Run(ctx) }
+func (h *Handle) Delete(ctx context.Context) (bool, error) {
+	return h.everywhere(ctx, (*Handle).DeleteOp)
+}
 
 // DeleteOp is the Op of Delete.
 func (h *Handle) DeleteOp() engine.Op[bool] {
-	return Op(bare(h, "Delete", engine.Once, "unlink"), reply.Bool)
+	return Op(whole(h, "Delete", engine.Once, "unlink"), reply.Bool)
 }
 
 // Expire makes the key expire after ttl, and reports whether it exists
 // (PEXPIRE). A ttl that is not positive is ErrInvalid, where Redis would delete
 // the key.
 func (h *Handle) Expire(ctx context.Context, ttl time.Duration) (bool, error) {
-	return h.ExpireOp(ttl).Run(ctx)
+	return h.everywhere(ctx, func(h *Handle) engine.Op[bool] { return h.ExpireOp(ttl) })
 }
 
 // ExpireOp is the Op of Expire.
 func (h *Handle) ExpireOp(ttl time.Duration) engine.Op[bool] {
-	return Op(bare(h, "Expire", engine.Idempotent, "pexpire", Millis(ttl)).Unless(CheckPositive(ttl)), reply.Bool)
+	return Op(whole(h, "Expire", engine.Idempotent, "pexpire", Millis(ttl)).Unless(CheckPositive(ttl)), reply.Bool)
 }
 
 // ExpireAt makes the key expire at t, at once if t is past, and reports whether
 // it existed (PEXPIREAT). The zero time is ErrInvalid.
 func (h *Handle) ExpireAt(ctx context.Context, t time.Time) (bool, error) {
-	return h.ExpireAtOp(t).Run(ctx)
+	return h.everywhere(ctx, func(h *Handle) engine.Op[bool] { return h.ExpireAtOp(t) })
 }
 
 // ExpireAtOp is the Op of ExpireAt.
 func (h *Handle) ExpireAtOp(t time.Time) engine.Op[bool] {
-	d := bare(h, "ExpireAt", engine.Once, "pexpireat", unixMillis(t))
+	d := whole(h, "ExpireAt", engine.Once, "pexpireat", unixMillis(t))
 	if t.IsZero() {
 		d = d.Unless(engine.Invalid("the deadline is the zero time"))
 	}
@@ -97,11 +95,13 @@ func (h *Handle) TTLOp() engine.Op[time.Duration] {
 }
 
 // Persist removes the key's expiry and reports whether it had one (PERSIST).
-func (h *Handle) Persist(ctx context.Context) (bool, error) { return h.PersistOp().Run(ctx) }
+func (h *Handle) Persist(ctx context.Context) (bool, error) {
+	return h.everywhere(ctx, (*Handle).PersistOp)
+}
 
 // PersistOp is the Op of Persist.
 func (h *Handle) PersistOp() engine.Op[bool] {
-	return Op(bare(h, "Persist", engine.Once, "persist"), reply.Bool)
+	return Op(whole(h, "Persist", engine.Once, "persist"), reply.Bool)
 }
 
 // Rename moves the value and its expiry to the key name, under the client's
@@ -114,7 +114,7 @@ func (h *Handle) Rename(ctx context.Context, name string) error {
 // RenameOp is the Op of Rename.
 func (h *Handle) RenameOp(name string) engine.Op[struct{}] {
 	to := New(h.client, name)
-	d := bare(h, "Rename", engine.Once, "rename", to.key).Unless(checkTogether(h, &to))
+	d := whole(h, "Rename", engine.Once, "rename", to.key).Unless(checkTogether(h, &to))
 	d.Others = []string{to.key}
 	return Op(d, reply.None)
 }

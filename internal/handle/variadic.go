@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/reply"
 )
 
 // The size of a bulk call's commands and round trips.
@@ -69,6 +70,20 @@ func RunSlice[T, R any](ctx context.Context, h *Handle, v *Variadic, items []T, 
 		each(result)
 	}
 	return err
+}
+
+// RunCounting is RunSlice for a command that replies with a count; it returns the sum.
+func RunCounting[T any](ctx context.Context, h *Handle, v *Variadic, items []T, add Appender[T]) (int64, error) {
+	var sum int64
+	if err := RunSlice(ctx, h, v, items, add, reply.Int, func(n int64) { sum += n }); err != nil {
+		return 0, err
+	}
+	return sum, nil
+}
+
+// RunChunks is like RunSlice, for an Op whose decoder needs its items.
+func RunChunks[T, R any](ctx context.Context, h *Handle, items []T, op func([]T) engine.Op[R], each func(R)) error {
+	return engine.Stream(ctx, h.client, tripChunks, Map(slices.Chunk(items, chunkItems), op), each)
 }
 
 // RunSeq is like RunSlice. It encodes each item before it asks for the next.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/rediskit/rediskit/internal/engine"
 )
 
@@ -36,6 +38,25 @@ func String(reply any) (string, error) {
 	}
 	return "", Unexpected(reply)
 }
+
+// Text reads a string, and takes a nil reply for an empty one.
+func Text(reply any) (string, error) {
+	if reply == nil {
+		return "", nil
+	}
+	return String(reply)
+}
+
+// Strings reads an array of strings, generic or from a StringSliceCmd.
+func Strings(reply any) ([]string, error) {
+	if cmd, ok := reply.(*redis.StringSliceCmd); ok {
+		return cmd.Val(), nil
+	}
+	return Slice(String)(reply)
+}
+
+// Map reads the reply of a MapStringStringCmd.
+func Map(reply any) map[string]string { return reply.(*redis.MapStringStringCmd).Val() }
 
 // Int reads an integer.
 func Int(reply any) (int64, error) {

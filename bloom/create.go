@@ -1,0 +1,170 @@
+package bloom
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+	"github.com/rediskit/rediskit/internal/slot"
+)
+
+// Create makes an empty filter unless the key holds one, and reports whether it did.
+// A stored filter with another number of shards, or with a rate that is known to be
+// looser, is ErrInvalid. One that has lost a shard is ErrNoFilter.
+//
+// An empty filter calls everything absent. To guard a database, use [Filter.Build].
+func (f *Filter[T]) Create(ctx context.Context) (created bool, err error) {
+	blank, err := f.blank()
+	switch {
+	case err != nil:
+	case f.config.Shards > 1:
+		created, err = f.config.createShards(ctx, &f.Handle, blank)
+	default:
+		created, _, err = f.config.create(ctx, &f.Handle, blank)
+	}
+	return created, engine.Named("bloom.Create", f.Key(), err)
+}
+
+func (f *Filter[T]) blank() (header, error) {
+	if err := f.check(); err != nil {
+		return header{}, err
+	}
+	h, err := f.config.blank()
+	h.id = newID()
+	return h, err
+}
+
+// spec returns the five arguments from which make.lua makes a filter.
+func (c Config) spec(h header) []any {
+	return []any{string(c.Backend), h.encode(), c.ErrorRate, c.shardCapacity(), c.Fixed}
+}
+
+// create makes one key unless it exists, and returns what the key then holds.
+func (c Config) create(ctx context.Context, h *client.Handle, blank header) (created bool, stored header, err error) {
+	d := handle.Script(h, "bloom.Create", engine.Once, createScript, nil, c.spec(blank)...)
+	stored, err = handle.Op(d, func(r any) (header, error) {
+		n, stored, err := numberAndHeader(r)
+		switch created = n == 1; {
+		case err != nil:
+		case stored.heads() != blank.heads() || stored.heads() && stored.shards != blank.shards:
+			err = engine.Invalid("Shards is %d, and the stored filter has %d", c.shards(), max(stored.shards, 1))
+		case stored.rate > c.ErrorRate:
+			err = engine.Invalid("ErrorRate is %v, and the stored filter has %v", c.ErrorRate, stored.rate)
+		}
+		return stored, err
+	}).Run(ctx)
+	return created && err == nil, stored, err
+}
+
+// Build replaces the filter with one that holds the items of source, which may be
+// of any length. It calls each progress function with the number loaded so far.
+//
+// It first puts an empty filter in place, marked as loading, and only then ranges
+// over source: start the database query there, not before. From then on adds are
+// accepted and lookups give ErrLoading, so a row that is written meanwhile is not
+// missed. If Build fails, or its process dies, they go on doing so until a Build
+// finishes. When a rival Build takes over, this one gives ErrNoFilter.
+func (f *Filter[T]) Build(ctx context.Context, source iter.Seq2[T, error], progress ...func(loaded int64)) error {
+	return engine.Named(building.name, f.Key(), f.build(ctx, source, progress))
+}
+
+func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error], progress []func(int64)) error {
+	blank, err := f.blank()
+	if err != nil {
+		return err
+	}
+	if err := f.config.start(ctx, &f.Handle, blank); err != nil {
+		return err
+	}
+
+	var (
+		data   []string
+		bytes  int
+		loaded int64
+	)
+	flush := func() error {
+		if err := f.config.load(ctx, job{action: building, handle: &f.Handle, id: blank.id}, data); err != nil {
+			return err
+		}
+		loaded, data, bytes = loaded+int64(len(data)), data[:0], 0
+		for _, report := range progress {
+			report(loaded)
+		}
+		return nil
+	}
+	for item, err := range source {
+		var encoded string
+		if err == nil {
+			encoded, err = f.coder.Encode(item)
+		}
+		if err == nil && len(data)%1024 == 0 {
+			err = ctx.Err()
+		}
+		// Passes start small, so that progress and failures show early.
+		data, bytes = append(data, encoded), bytes+len(encoded)
+		if err == nil && (int64(len(data)) >= min(max(loaded, 1<<14), passItems) || bytes >= passBytes) {
+			err = flush()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(data) > 0 {
+		if err := flush(); err != nil {
+			return err
+		}
+	}
+	finish := func(h *client.Handle) client.Op[struct{}] { return finishOp(h, building.name, blank.id) }
+	return engine.Stream(ctx, handle.Client(&f.Handle), maxShards, handle.Map(slices.Values(f.config.keys(&f.Handle)), finish), nil)
+}
+
+// start puts an empty, loading filter in every key.
+func (c Config) start(ctx context.Context, h *client.Handle, blank header) error {
+	if err := c.dropOtherShards(ctx, h); err != nil {
+		return err
+	}
+	start := func(h *client.Handle, state byte) error {
+		blank.state = state
+		d := handle.Script(h, building.name, engine.Idempotent, startScript, staging(h), c.spec(blank)...)
+		return engine.Exec(ctx, handle.Op(d, reply.None))
+	}
+	if c.Shards > 1 {
+		if err := start(h, sharded); err != nil {
+			return err
+		}
+	}
+	for _, key := range c.keys(h) {
+		if err := start(key, loading); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// load adds one pass of a Build. Nobody asks which items were new, so it may repeat
+// a pass whose outcome is unknown.
+func (c Config) load(ctx context.Context, j job, data []string) error {
+	for attempt := 0; ; attempt++ {
+		err := c.run(ctx, j, data, make([]bool, len(data)))
+		if !errors.Is(err, client.ErrUnknownOutcome) || !handle.Client(j.handle).Conn().Backoff(ctx, attempt) {
+			return err
+		}
+	}
+}
+
+func finishOp(h *client.Handle, name, id string) client.Op[struct{}] {
+	return handle.Op(handle.Script(h, name, engine.Once, finishScript, staging(h), id), reply.None)
+}
+
+const stagingRole = "building"
+
+func stagingKey(key string) string { return slot.Helper(key, stagingRole) }
+
+func staging(h *client.Handle) []*client.Handle {
+	return []*client.Handle{handle.Helper(h, stagingRole)}
+}

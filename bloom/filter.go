@@ -1,0 +1,131 @@
+// Package bloom has Bloom filters whose "absent" is always true, on any server.
+//
+// A [Filter] uses the server's BF.* commands where it has them, and otherwise a
+// plain string that is hashed on the client. Both back ends behave alike: they
+// grow past their capacity and keep their error rate, and a filter whose key is
+// gone or half loaded gives [ErrNoFilter] or [ErrLoading], never "absent".
+//
+// To drop repeats, call [Filter.Create] at start-up and then [Filter.Add]. To guard
+// a database, call [Filter.Build] with its rows, add each new row after writing it,
+// and ask the database whenever [Filter.Contains] gives true or an error. For
+// "seen in the last N periods", use a [Rolling].
+package bloom
+
+import (
+	"context"
+	"time"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/codec"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+)
+
+// Filter is a Bloom filter of T. It is immutable, cheap to make and safe for
+// concurrent use. The expiry that its With methods give applies to Create, Build
+// and adds.
+type Filter[T any] struct {
+	client.Handle
+	coder  *handle.Coder[T]
+	config Config
+}
+
+// New binds a Filter to the key name. It does no I/O; a bad cfg makes every
+// operation ErrInvalid.
+func New[T any](c *client.Client, name string, cfg Config) *Filter[T] {
+	f := &Filter[T]{config: cfg}
+	f.Handle, f.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
+	if cfg.Shards > 1 && cfg.Shards <= maxShards {
+		handle.Spread(&f.Handle, cfg.Shards)
+	}
+	return f
+}
+
+// WithTTL returns a copy whose writes make the key expire ttl later.
+func (f Filter[T]) WithTTL(ttl time.Duration) *Filter[T] {
+	handle.SetTTL(&f.Handle, handle.Renew, ttl)
+	return &f
+}
+
+// WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
+func (f Filter[T]) WithTTLIfNone(ttl time.Duration) *Filter[T] {
+	handle.SetTTL(&f.Handle, handle.IfNone, ttl)
+	return &f
+}
+
+// WithDeadline returns a copy whose writes make the key expire at t.
+func (f Filter[T]) WithDeadline(t time.Time) *Filter[T] {
+	handle.SetDeadline(&f.Handle, t)
+	return &f
+}
+
+// WithCodec returns a copy that uses cd.
+func (f Filter[T]) WithCodec(cd codec.Codec[T]) *Filter[T] {
+	f.coder = handle.UseCodec(&f.Handle, cd)
+	return &f
+}
+
+func (f *Filter[T]) check() error {
+	if err := f.config.check(); err != nil {
+		return err
+	}
+	if f.config.Shards > 1 && handle.ExpiryOf(&f.Handle).Mode == handle.Renew {
+		return engine.Invalid("with Shards, WithTTL would let a quiet shard expire alone: use WithTTLIfNone, WithDeadline or Expire")
+	}
+	return handle.Check(&f.Handle)
+}
+
+// Add adds item and reports whether it is new. Of several processes that add the
+// same item, at most one is told so. At the error rate, a new item is called old.
+// It gives ErrNoFilter if there is no filter, and ErrFull.
+func (f *Filter[T]) Add(ctx context.Context, item T) (bool, error) { return f.AddOp(item).Run(ctx) }
+
+// AddOp is the Op of Add.
+func (f *Filter[T]) AddOp(item T) client.Op[bool] { return f.single(adding, item) }
+
+// Contains reports whether item may have been added; false is certain. It gives
+// ErrNoFilter if there is no filter, and ErrLoading until a Build has finished.
+func (f *Filter[T]) Contains(ctx context.Context, item T) (bool, error) {
+	return f.ContainsOp(item).Run(ctx)
+}
+
+// ContainsOp is the Op of Contains.
+func (f *Filter[T]) ContainsOp(item T) client.Op[bool] { return f.single(looking, item) }
+
+func (f *Filter[T]) single(a *action, item T) client.Op[bool] {
+	data, err := f.coder.Encode(item)
+	if err == nil {
+		err = f.check()
+	}
+	if err != nil {
+		return engine.Failed[bool](a.name, f.Key(), err)
+	}
+	d, h := digestOf(data), &f.Handle
+	if f.config.Shards > 1 {
+		h = handle.Part(h, f.config.shardOf(d))
+	}
+	return job{action: a, handle: h}.single(d, data)
+}
+
+// AddMany is Add for any number of items, with a result for each in their order;
+// of an item that is given twice, only the first can be new. It is not atomic. With
+// ErrFull it still returns the results, in which an item that did not fit is false.
+func (f *Filter[T]) AddMany(ctx context.Context, items []T) ([]bool, error) {
+	return f.many(ctx, adding, items)
+}
+
+// ContainsMany is Contains for any number of items, with a result for each in
+// their order.
+func (f *Filter[T]) ContainsMany(ctx context.Context, items []T) ([]bool, error) {
+	return f.many(ctx, looking, items)
+}
+
+func (f *Filter[T]) many(ctx context.Context, a *action, items []T) ([]bool, error) {
+	if err := f.check(); err != nil {
+		return nil, engine.Named(a.name, f.Key(), err)
+	}
+	flags, err := inPasses(f.coder, items, func(data []string, flags []bool) error {
+		return f.config.run(ctx, job{action: a, handle: &f.Handle}, data, flags)
+	})
+	return flags, engine.Named(a.name, f.Key(), err)
+}

@@ -1,0 +1,220 @@
+package bloom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+)
+
+// action is adding or looking up.
+type action struct {
+	name   string
+	add    bool
+	effect engine.Effect
+	merge  *engine.Merge
+}
+
+var (
+	adding   = &action{"bloom.Add", true, engine.Once, mergeItems()}
+	looking  = &action{"bloom.Contains", false, engine.Read, mergeItems()}
+	building = &action{"bloom.Build", true, engine.Once, nil}
+)
+
+// scriptItems is the most items in one script. Each may visit every layer.
+const scriptItems = 256
+
+// The first byte of a script's reply, and the flags after it.
+const (
+	isNative, hasGrown = 1, 2
+	yes, noRoom        = 1, 2
+)
+
+// mergeItems merges requests whose own arguments are one digest and one item.
+func mergeItems() *engine.Merge {
+	return &engine.Merge{
+		Limit: 2 * scriptItems,
+		Join: func(args []any, members []*engine.Call) []any {
+			at, digests := len(args), make([]byte, 0, len(members)*digestBytes)
+			args = append(args, nil)
+			for _, member := range members {
+				own := member.OwnArgs()
+				digests, args = append(digests, own[0].(string)...), append(args, own[1])
+			}
+			args[at] = digests
+			return args
+		},
+		Part: func(r any, i int) (any, error) {
+			all, _ := r.(string)
+			switch {
+			case i+1 >= len(all):
+				return nil, reply.Unexpected(r)
+			case i == 0:
+				return all[:2], nil
+			}
+			return plainReplies[min(all[i+1], noRoom)], nil
+		},
+	}
+}
+
+var plainReplies = [...]any{"\x00\x00", "\x00\x01", "\x00\x02"}
+
+// job is an action on one key.
+type job struct {
+	*action
+	handle  *client.Handle
+	id      string // if set, the creation that the key must hold
+	prepaid int    // if set, the layer in which room is reserved
+}
+
+// draft calls items.lua. Its last arguments are the digests and the items.
+func (j job) draft(digests any, items ...any) handle.Draft {
+	h, e := j.handle, handle.Expiry{}
+	if j.add {
+		e = handle.ExpiryOf(h)
+	}
+	var id any = ""
+	if j.id != "" {
+		id = j.id
+	}
+	r := itemsScript.Request(j.name, j.effect, []string{h.Key()}, len(items), uint8(e.Mode), e.Millis, j.add, id, j.prepaid, digests)
+	r.Args = append(r.Args, items...)
+	if j.add {
+		r.Instead = withStaging
+	}
+	return handle.From(h, r)
+}
+
+// withStaging names the staging key too, once the script has asked for it. A call
+// with two keys is refused for as long as their slot migrates, so it is not the rule.
+func withStaging(r engine.Request, err error) *engine.Request {
+	if !engine.Says(err, "STAGED") {
+		return nil
+	}
+	staging := stagingKey(r.Key)
+	r.Args = slices.Insert(slices.Clone(r.Args), 4, any(staging))
+	r.Args[2], r.Others, r.Instead = 2, []string{staging}, nil
+	return &r
+}
+
+func (j job) single(d digest, data string) client.Op[bool] {
+	var buffer [digestBytes]byte
+	draft := j.draft(string(d.appendTo(buffer[:0])), data)
+	return singleOp(j.handle, j.action, draft)
+}
+
+func singleOp(h *client.Handle, a *action, d handle.Draft) client.Op[bool] {
+	if d = d.Merging(a.merge, 2); !a.add {
+		return handle.Op(d, decodeSingle)
+	}
+	c, key := handle.Client(h), h.Key()
+	return handle.Op(d, func(r any) (bool, error) {
+		noteGrowth(context.Background(), c, key, r)
+		return decodeSingle(r)
+	})
+}
+
+func decodeSingle(r any) (bool, error) {
+	flags, err := flagsOf(r, 1)
+	if err == nil && flags[0] == noRoom {
+		err = ErrFull
+	}
+	return err == nil && flags[0] == yes, err
+}
+
+// flagsOf checks a script's reply for n items, and returns their flags.
+func flagsOf(r any, n int) (string, error) {
+	all, err := reply.String(r)
+	if err != nil || len(all) != 1+n {
+		return "", fmt.Errorf("unexpected reply %q for %d items", r, n)
+	}
+	return all[1:], nil
+}
+
+func noteGrowth(ctx context.Context, c *engine.Client, key string, r any) {
+	if all, _ := r.(string); all != "" && all[0] == hasGrown {
+		c.Notify(ctx, engine.Event{Kind: engine.FilterGrew, Key: key})
+	}
+}
+
+// scripted sends the items whose indexes are given through a script, size at a
+// time, and sets their flags. Without raw, it leaves their bytes out. It reports
+// whether the filter is native.
+func scripted(
+	ctx context.Context, h *client.Handle, b *batch, indexes []int32, size int, raw bool,
+	draft func(digests any, items ...any) handle.Draft,
+) (native bool, err error) {
+	c, full := handle.Client(h), false
+	err = engine.Stream(ctx, c, 16, handle.Map(slices.Chunk(indexes, size), func(chunk []int32) client.Op[struct{}] {
+		var items []any
+		digests := make([]byte, 0, len(chunk)*digestBytes)
+		for _, i := range chunk {
+			if digests = digestOf(b.data[i]).appendTo(digests); raw {
+				items = append(items, b.data[i])
+			}
+		}
+		return handle.Op(draft(digests, items...), func(r any) (struct{}, error) {
+			flags, err := flagsOf(r, len(chunk))
+			for n := range len(flags) {
+				b.flags[chunk[n]], full = flags[n] == yes, full || flags[n] == noRoom
+			}
+			native = err == nil && r.(string)[0] == isNative
+			noteGrowth(ctx, c, h.Key(), r)
+			return struct{}{}, err
+		})
+	}), nil)
+	if err == nil && full {
+		err = ErrFull
+	}
+	return native, err
+}
+
+// batch is the encoded items of a bulk call, and their results.
+type batch struct {
+	data    []string
+	flags   []bool
+	digests []digest // only for windows
+}
+
+func (b *batch) all() []int32 {
+	indexes := make([]int32, len(b.data))
+	for i := range indexes {
+		indexes[i] = int32(i)
+	}
+	return indexes
+}
+
+// A pass bounds the memory of a bulk call.
+const (
+	passItems = 1 << 20
+	passBytes = 64 << 20
+)
+
+// inPasses encodes items and passes them to run, a pass at a time. A full filter
+// does not stop it, since later items may be present or lie in another shard.
+func inPasses[T any](coder *handle.Coder[T], items []T, run func(data []string, flags []bool) error) ([]bool, error) {
+	var full error
+	flags, data := make([]bool, len(items)), make([]string, 0, min(len(items), passItems))
+	for start, bytes := 0, 0; start < len(items); start, data, bytes = start+len(data), data[:0], 0 {
+		for _, item := range items[start:min(start+passItems, len(items))] {
+			encoded, err := coder.Encode(item)
+			if err != nil {
+				return nil, err
+			}
+			if data, bytes = append(data, encoded), bytes+len(encoded); bytes >= passBytes {
+				break
+			}
+		}
+		if err := run(data, flags[start:start+len(data)]); errors.Is(err, ErrFull) {
+			full = err
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return flags, full
+}

@@ -1,0 +1,45 @@
+-- Adds items to the current period of a rolling filter, or looks them up in all.
+-- KEYS    the rolling filter's name, which only routes the call; the current period; the others
+-- ARGV    1 to add, 0 to look up; to add, the TTL of the current period in ms, and the
+--         five elements that make.lua reads; the digests; the items
+-- Reply   as of items.lua, with 1 for an added item only if no period had it
+-- Resend  safe for a lookup; an add would call its items present
+local add = ARGV[1] == '1'
+local at = add and 8 or 2
+local digests = ARGV[at]
+
+local seen
+for i = add and 3 or 2, #KEYS do
+  local f, failed = open(KEYS[i])
+  if f and not f.native and f.state ~= 'b' then
+    return failure('WRONGTYPE')
+  elseif f then
+    seen = probe(f, false, digests, at + 1, seen)
+  elseif sub(failed.err, 1, 8) ~= 'NOFILTER' then
+    return failed
+  end
+end
+if not add then
+  return seen and char(0, unpack(seen)) or string.rep('\0', 1 + #digests / 12)
+end
+
+local key = KEYS[2]
+if call('EXISTS', key) == 0 then
+  local failed = make(key, 3)
+  if failed then
+    return failed
+  end
+  call('PEXPIRE', key, ARGV[2])
+end
+local f, failed = open(key)
+if not f or not f.native and f.state ~= 'b' then
+  return failed or failure('WRONGTYPE')
+end
+local layers = #f
+local flags = probe(f, true, digests, at + 1)
+for i = 1, seen and #seen or 0 do
+  if flags[i] == 1 then
+    flags[i] = 1 - seen[i]
+  end
+end
+return char(#f > layers and 2 or 0, unpack(flags))

@@ -1,0 +1,138 @@
+package bloom
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+)
+
+// A sharded filter keeps only a header at its key, and a whole filter at each
+// shard's. The shards' names hold their number, so a handle that expects another
+// number finds none.
+
+func (c Config) shardOf(d digest) int { return int(d.shard % uint32(c.Shards)) }
+
+// keys returns the handles of the keys that hold items.
+func (c Config) keys(h *client.Handle) []*client.Handle {
+	if c.Shards <= 1 {
+		return []*client.Handle{h}
+	}
+	shards := make([]*client.Handle, c.Shards)
+	for i := range shards {
+		shards[i] = handle.Part(h, i)
+	}
+	return shards
+}
+
+// shardsAtOnce bounds the connections that one bulk call uses.
+const shardsAtOnce = 8
+
+// run does j for all of data, each item in its shard.
+func (c Config) run(ctx context.Context, j job, data []string, flags []bool) error {
+	if c.Shards <= 1 {
+		return j.many(ctx, &batch{data: data, flags: flags})
+	}
+	batches, indexes := make([]batch, c.Shards), make([][]int32, c.Shards)
+	for i, item := range data {
+		n := c.shardOf(digestOf(item))
+		batches[n].data, indexes[n] = append(batches[n].data, item), append(indexes[n], int32(i))
+	}
+
+	var (
+		wg     sync.WaitGroup
+		turns  = make(chan struct{}, shardsAtOnce)
+		failed atomic.Pointer[error]
+		full   atomic.Bool
+	)
+	for n := range batches {
+		b, shard := &batches[n], j
+		if len(b.data) == 0 || failed.Load() != nil {
+			continue
+		}
+		shard.handle, b.flags = handle.Part(j.handle, n), make([]bool, len(b.data))
+		turns <- struct{}{}
+		wg.Go(func() {
+			defer func() { <-turns }()
+			err := shard.many(ctx, b)
+			for k, i := range indexes[n] {
+				flags[i] = b.flags[k]
+			}
+			if errors.Is(err, ErrFull) {
+				full.Store(true)
+			} else if err != nil {
+				failed.CompareAndSwap(nil, &err)
+			}
+		})
+	}
+	wg.Wait()
+	switch {
+	case failed.Load() != nil:
+		return *failed.Load()
+	case full.Load():
+		return ErrFull
+	}
+	return nil
+}
+
+// createShards is Create for a sharded filter. The header is in state creating until
+// all shards exist, and only then may a missing one be made.
+func (c Config) createShards(ctx context.Context, h *client.Handle, blank header) (bool, error) {
+	present, err := c.countShards(ctx, h)
+	if err != nil {
+		return false, err
+	}
+	head := blank
+	if head.state = creating; present > 0 { // the header alone was lost
+		head.state = sharded
+	}
+	created, stored, err := c.create(ctx, h, head)
+	if err != nil {
+		return false, err
+	}
+
+	if stored.state == sharded {
+		if present, err = c.countShards(ctx, h); err == nil && present < c.Shards {
+			err = errShardLost
+		}
+		return false, err
+	}
+	for _, shard := range c.keys(h) {
+		if _, _, err := c.create(ctx, shard, blank); err != nil {
+			return false, err
+		}
+	}
+	err = engine.Exec(ctx, finishOp(h, "bloom.Create", stored.id))
+	return created && err == nil, err
+}
+
+func (c Config) countShards(ctx context.Context, h *client.Handle) (present int, err error) {
+	ops := handle.Map(slices.Values(c.keys(h)), (*client.Handle).ExistsOp)
+	err = engine.Stream(ctx, handle.Client(h), maxShards, ops, func(exists bool) {
+		if exists {
+			present++
+		}
+	})
+	return present, err
+}
+
+// dropOtherShards deletes the shards of a filter at h's key that has another
+// number of them. Its handles would otherwise go on answering from old data.
+func (c Config) dropOtherShards(ctx context.Context, h *client.Handle) error {
+	old, _, err := inspect(ctx, h, building.name)
+	if errors.Is(err, ErrNoFilter) || errors.Is(err, ErrFormat) {
+		return nil
+	}
+	if err != nil || old.shards == c.shards() || !old.heads() {
+		return err
+	}
+	whole := handle.Head(h)
+	handle.Spread(whole, old.shards)
+	_, err = whole.Delete(ctx)
+	return err
+}

@@ -1,0 +1,26 @@
+// Package bound has typed handles, each bound to one key: [Value], [Hash],
+// [Struct], [Set], [SortedSet], [List], [HLL], [BitSet], [BitField] and
+// [Calendar]. They read and write the same bytes as hand-written go-redis calls.
+//
+// A handle is immutable, cheap to make and safe for concurrent use. Making one
+// does no I/O. Each has the methods of [client.Handle], such as Delete and TTL,
+// and its type parameter picks a codec by the rules of package codec.
+//
+// # Expiry
+//
+// WithTTL, WithTTLIfNone and WithDeadline return a copy whose writes set the
+// key's expiry in the same atomic step. A TTL is rounded up to a millisecond; 0
+// means none, and a negative one is client.ErrInvalid. Without them, a write does
+// to the expiry what the plain Redis command does.
+//
+// # Absence
+//
+// A missing key, field or member is client.ErrNotFound where a value is asked
+// for. A predicate gives false, a count 0, and a multi-get leaves the entry out.
+//
+// # Many items
+//
+// A method that takes many items takes any number. It sends them in commands of
+// 1000, each atomic by itself, and stops at the first failure. Its Op is one
+// command. Ranges include both ends.
+package bound

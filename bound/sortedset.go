@@ -1,0 +1,267 @@
+package bound
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"math"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+	"github.com/rediskit/rediskit/scan"
+)
+
+// SortedSet is a Redis sorted set of T. Ranks count from 0, lowest score first;
+// the Rev methods count from the highest, as a leaderboard does. A score that is
+// NaN is ErrInvalid.
+type SortedSet[T any] struct {
+	client.Handle
+	coder *handle.Coder[T]
+}
+
+// NewSortedSet binds a SortedSet to the key name.
+func NewSortedSet[T any](c *client.Client, name string) *SortedSet[T] {
+	z := new(SortedSet[T])
+	z.Handle, z.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
+	return z
+}
+
+var (
+	sortedAdd    = &handle.Variadic{Name: "SortedSet.AddMany", Command: "zadd", Width: 2, Effect: engine.Once}
+	sortedRemove = &handle.Variadic{Name: "SortedSet.Remove", Command: "zrem", Width: 1, Effect: engine.Once}
+)
+
+// Add sets the score of member, and reports whether it is new (ZADD).
+func (z *SortedSet[T]) Add(ctx context.Context, member T, score float64) (bool, error) {
+	return z.AddOp(member, score).Run(ctx)
+}
+
+// AddOp is the Op of Add.
+func (z *SortedSet[T]) AddOp(member T, score float64) client.Op[bool] {
+	return handle.Op(z.scoring("SortedSet.Add", "zadd", member, score), reply.Bool)
+}
+
+// AddIfAbsent adds member unless it exists, and reports whether it did so (ZADD NX).
+func (z *SortedSet[T]) AddIfAbsent(ctx context.Context, member T, score float64) (bool, error) {
+	return z.AddIfAbsentOp(member, score).Run(ctx)
+}
+
+// AddIfAbsentOp is the Op of AddIfAbsent.
+func (z *SortedSet[T]) AddIfAbsentOp(member T, score float64) client.Op[bool] {
+	return handle.Op(z.scoring("SortedSet.AddIfAbsent", "zadd", member, score, "nx"), reply.Bool)
+}
+
+// AddIfHigher adds member or raises its score, and reports whether it did either
+// (ZADD GT CH).
+func (z *SortedSet[T]) AddIfHigher(ctx context.Context, member T, score float64) (bool, error) {
+	return z.AddIfHigherOp(member, score).Run(ctx)
+}
+
+// AddIfHigherOp is the Op of AddIfHigher.
+func (z *SortedSet[T]) AddIfHigherOp(member T, score float64) client.Op[bool] {
+	return handle.Op(z.scoring("SortedSet.AddIfHigher", "zadd", member, score, "gt", "ch"), reply.Bool)
+}
+
+// IncrBy adds delta to the score of member, 0 if it is missing, and returns the
+// sum (ZINCRBY).
+func (z *SortedSet[T]) IncrBy(ctx context.Context, member T, delta float64) (float64, error) {
+	return z.IncrByOp(member, delta).Run(ctx)
+}
+
+// IncrByOp is the Op of IncrBy.
+func (z *SortedSet[T]) IncrByOp(member T, delta float64) client.Op[float64] {
+	return handle.Op(z.scoring("SortedSet.IncrBy", "zincrby", member, delta), reply.Float)
+}
+
+func (z *SortedSet[T]) scoring(name string, command any, member T, score float64, options ...any) handle.Draft {
+	data, err := z.coder.Encode(member)
+	args := append(append(make([]any, 0, 4), options...), score, data)
+	return handle.Write(&z.Handle, name, engine.Once, command, args...).Unless(err).Unless(checkScore(score))
+}
+
+func checkScore(score float64) error {
+	if math.IsNaN(score) {
+		return engine.Invalid("a score is NaN, and must be a number")
+	}
+	return nil
+}
+
+// AddMany sets the scores of members, and returns how many are new (ZADD).
+func (z *SortedSet[T]) AddMany(ctx context.Context, members []scan.Scored[T]) (int64, error) {
+	for _, m := range members {
+		if err := checkScore(m.Score); err != nil {
+			return 0, engine.Named(sortedAdd.Name, z.Key(), err)
+		}
+	}
+	return handle.RunCounting(ctx, &z.Handle, sortedAdd, members, z.addScored)
+}
+
+// AddManyOp is the Op of AddMany.
+func (z *SortedSet[T]) AddManyOp(members []scan.Scored[T]) client.Op[int64] {
+	return handle.VariadicOp(&z.Handle, sortedAdd, members, z.addScored, reply.Int)
+}
+
+// AddSeq is like AddMany, for an iterator over members and their scores.
+func (z *SortedSet[T]) AddSeq(ctx context.Context, members iter.Seq2[T, float64]) (added int64, err error) {
+	scored := handle.Zip(members, func(member T, score float64) scan.Scored[T] { return scan.Scored[T]{Member: member, Score: score} })
+	err = handle.RunSeq(ctx, &z.Handle, sortedAdd, scored, z.addScored, reply.Int, func(n int64) { added += n })
+	return orZero(added, err)
+}
+
+func (z *SortedSet[T]) addScored(args []any, m scan.Scored[T]) ([]any, error) {
+	if err := checkScore(m.Score); err != nil {
+		return nil, err
+	}
+	return z.coder.Add(append(args, m.Score), m.Member)
+}
+
+// Remove deletes members and returns how many existed (ZREM).
+func (z *SortedSet[T]) Remove(ctx context.Context, members ...T) (int64, error) {
+	return handle.RunCounting(ctx, &z.Handle, sortedRemove, members, z.coder.Add)
+}
+
+// RemoveOp is the Op of Remove.
+func (z *SortedSet[T]) RemoveOp(members ...T) client.Op[int64] {
+	return handle.VariadicOp(&z.Handle, sortedRemove, members, z.coder.Add, reply.Int)
+}
+
+// Score returns the score of member (ZSCORE), or ErrNotFound.
+func (z *SortedSet[T]) Score(ctx context.Context, member T) (float64, error) {
+	return z.ScoreOp(member).Run(ctx)
+}
+
+// ScoreOp is the Op of Score.
+func (z *SortedSet[T]) ScoreOp(member T) client.Op[float64] {
+	return handle.Op(z.about("SortedSet.Score", "zscore", member), reply.Float)
+}
+
+// Rank returns the rank of member (ZRANK), or ErrNotFound.
+func (z *SortedSet[T]) Rank(ctx context.Context, member T) (int64, error) {
+	return z.RankOp(member).Run(ctx)
+}
+
+// RankOp is the Op of Rank.
+func (z *SortedSet[T]) RankOp(member T) client.Op[int64] {
+	return handle.Op(z.about("SortedSet.Rank", "zrank", member), reply.Int)
+}
+
+// RevRank is like Rank, from the highest score (ZREVRANK).
+func (z *SortedSet[T]) RevRank(ctx context.Context, member T) (int64, error) {
+	return z.RevRankOp(member).Run(ctx)
+}
+
+// RevRankOp is the Op of RevRank.
+func (z *SortedSet[T]) RevRankOp(member T) client.Op[int64] {
+	return handle.Op(z.about("SortedSet.RevRank", "zrevrank", member), reply.Int)
+}
+
+func (z *SortedSet[T]) about(name string, command any, member T) handle.Draft {
+	data, err := z.coder.Encode(member)
+	return handle.Read(&z.Handle, name, command, data).Unless(err)
+}
+
+// Len returns the number of members (ZCARD).
+func (z *SortedSet[T]) Len(ctx context.Context) (int64, error) { return z.LenOp().Run(ctx) }
+
+// LenOp is the Op of Len.
+func (z *SortedSet[T]) LenOp() client.Op[int64] {
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.Len", "zcard"), reply.Int)
+}
+
+// Random returns up to n different members, chosen at random (ZRANDMEMBER).
+func (z *SortedSet[T]) Random(ctx context.Context, n int64) ([]T, error) {
+	return z.RandomOp(n).Run(ctx)
+}
+
+// RandomOp is the Op of Random.
+func (z *SortedSet[T]) RandomOp(n int64) client.Op[[]T] {
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.Random", "zrandmember", n).Unless(handle.CheckCount(n)), z.coder.Many)
+}
+
+// PopMin removes and returns up to n members with the lowest scores (ZPOPMIN). If
+// some do not decode, it returns the others, and a client.DecodeError for each of those.
+func (z *SortedSet[T]) PopMin(ctx context.Context, n int64) ([]scan.Scored[T], error) {
+	return z.PopMinOp(n).Run(ctx)
+}
+
+// PopMinOp is the Op of PopMin.
+func (z *SortedSet[T]) PopMinOp(n int64) client.Op[[]scan.Scored[T]] {
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMin", engine.Once, "zpopmin", n).Unless(handle.CheckCount(n)), z.scored)
+}
+
+// PopMax is like PopMin, for the highest scores (ZPOPMAX).
+func (z *SortedSet[T]) PopMax(ctx context.Context, n int64) ([]scan.Scored[T], error) {
+	return z.PopMaxOp(n).Run(ctx)
+}
+
+// PopMaxOp is the Op of PopMax.
+func (z *SortedSet[T]) PopMaxOp(n int64) client.Op[[]scan.Scored[T]] {
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMax", engine.Once, "zpopmax", n).Unless(handle.CheckCount(n)), z.scored)
+}
+
+// scored decodes members with their scores.
+func (z *SortedSet[T]) scored(r any) ([]scan.Scored[T], error) {
+	all, _ := r.([]any)
+	members := make([]scan.Scored[T], 0, len(all))
+	var failures []error
+	err := reply.Pairs(r, func(data string, value any) error {
+		score, err := reply.Float(value)
+		if member, failure := z.coder.Decode("", data); failure != nil {
+			failures = append(failures, failure)
+		} else {
+			members = append(members, scan.Scored[T]{Member: member, Score: score})
+		}
+		return err
+	})
+	return members, errors.Join(append(failures, err)...)
+}
+
+// StoreUnion replaces z with the union of sources, with their scores summed, and
+// returns its size (ZUNIONSTORE). Keys in several slots are ErrCrossSlot.
+func (z *SortedSet[T]) StoreUnion(ctx context.Context, sources ...*SortedSet[T]) (int64, error) {
+	return z.StoreUnionOp(sources...).Run(ctx)
+}
+
+// StoreUnionOp is the Op of StoreUnion.
+func (z *SortedSet[T]) StoreUnionOp(sources ...*SortedSet[T]) client.Op[int64] {
+	return z.store("SortedSet.StoreUnion", "zunionstore", sources)
+}
+
+// StoreIntersect is like StoreUnion, for the intersection (ZINTERSTORE).
+func (z *SortedSet[T]) StoreIntersect(ctx context.Context, sources ...*SortedSet[T]) (int64, error) {
+	return z.StoreIntersectOp(sources...).Run(ctx)
+}
+
+// StoreIntersectOp is the Op of StoreIntersect.
+func (z *SortedSet[T]) StoreIntersectOp(sources ...*SortedSet[T]) client.Op[int64] {
+	return z.store("SortedSet.StoreIntersect", "zinterstore", sources)
+}
+
+// StoreDiff is like StoreUnion, for the members of the first source that are in
+// none of the rest (ZDIFFSTORE).
+func (z *SortedSet[T]) StoreDiff(ctx context.Context, sources ...*SortedSet[T]) (int64, error) {
+	return z.StoreDiffOp(sources...).Run(ctx)
+}
+
+// StoreDiffOp is the Op of StoreDiff.
+func (z *SortedSet[T]) StoreDiffOp(sources ...*SortedSet[T]) client.Op[int64] {
+	return z.store("SortedSet.StoreDiff", "zdiffstore", sources)
+}
+
+func (z *SortedSet[T]) store(name, command string, sources []*SortedSet[T]) client.Op[int64] {
+	args := []any{command, &z.Handle, len(sources)}
+	for _, source := range sources {
+		args = append(args, &source.Handle)
+	}
+	return handle.Op(handle.Multi(&z.Handle, name, engine.Once, args...).Unless(checkSources(len(sources))), reply.Int)
+}
+
+// Scan iterates over the members and their scores, in no order; see package scan.
+func (z *SortedSet[T]) Scan(ctx context.Context, o scan.Options) iter.Seq2[scan.Scored[T], error] {
+	return scanning(ctx, &z.Handle, "SortedSet.Scan", o, scan.SortedSet, func(s scan.Scored[string]) (scan.Scored[T], error) {
+		member, err := z.coder.Decode("", s.Member)
+		return scan.Scored[T]{Member: member, Score: s.Score}, err
+	})
+}

@@ -1,0 +1,130 @@
+package bound
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+	"github.com/rediskit/rediskit/scan"
+)
+
+// Scores is a range of scores. Use math.Inf for an open end.
+type Scores struct {
+	First, Last               float64 // the lowest and the highest
+	ExcludeFirst, ExcludeLast bool    // by default both ends are included
+}
+
+func (s Scores) bounds() (first, last string, err error) {
+	format := func(score float64, exclude bool) string {
+		text := strconv.FormatFloat(score, 'g', -1, 64)
+		if exclude {
+			return "(" + text
+		}
+		return text
+	}
+	return format(s.First, s.ExcludeFirst), format(s.Last, s.ExcludeLast), cmp.Or(checkScore(s.First), checkScore(s.Last))
+}
+
+// Page picks part of a range. Its zero value is all of it, lowest first.
+type Page struct {
+	Reverse bool  // highest first
+	Offset  int64 // how many to skip
+	Limit   int64 // the most to return; 0 for all
+}
+
+// draft builds a ZRANGEBYSCORE or ZRANGEBYLEX, or their reverse.
+func (p Page) draft(h *client.Handle, name, by, first, last string, options ...any) handle.Draft {
+	command := "zrangeby" + by
+	if p.Reverse {
+		command, first, last = "zrevrangeby"+by, last, first
+	}
+	d := handle.Read(h, name, command, append([]any{first, last, "limit", p.Offset, cmp.Or(p.Limit, -1)}, options...)...)
+	if p.Offset < 0 || p.Limit < 0 {
+		return d.Unless(engine.Invalid("Offset is %d and Limit %d, and neither may be negative", p.Offset, p.Limit))
+	}
+	return d
+}
+
+// Range returns the members of ranks first to last (ZRANGE). A negative rank
+// counts from the end.
+func (z *SortedSet[T]) Range(ctx context.Context, first, last int64) ([]scan.Scored[T], error) {
+	return z.RangeOp(first, last).Run(ctx)
+}
+
+// RangeOp is the Op of Range.
+func (z *SortedSet[T]) RangeOp(first, last int64) client.Op[[]scan.Scored[T]] {
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.Range", "zrange", first, last, "withscores"), z.scored)
+}
+
+// RevRange is like Range, from the highest score: 0 to 9 is the top ten (ZREVRANGE).
+func (z *SortedSet[T]) RevRange(ctx context.Context, first, last int64) ([]scan.Scored[T], error) {
+	return z.RevRangeOp(first, last).Run(ctx)
+}
+
+// RevRangeOp is the Op of RevRange.
+func (z *SortedSet[T]) RevRangeOp(first, last int64) client.Op[[]scan.Scored[T]] {
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.RevRange", "zrevrange", first, last, "withscores"), z.scored)
+}
+
+// RangeByScore returns the members with a score in s (ZRANGEBYSCORE).
+func (z *SortedSet[T]) RangeByScore(ctx context.Context, s Scores, p Page) ([]scan.Scored[T], error) {
+	return z.RangeByScoreOp(s, p).Run(ctx)
+}
+
+// RangeByScoreOp is the Op of RangeByScore.
+func (z *SortedSet[T]) RangeByScoreOp(s Scores, p Page) client.Op[[]scan.Scored[T]] {
+	first, last, err := s.bounds()
+	return handle.Op(p.draft(&z.Handle, "SortedSet.RangeByScore", "score", first, last, "withscores").Unless(err), z.scored)
+}
+
+// RangeByLex returns the members whose bytes lie from those of first to those of
+// last (ZRANGEBYLEX). All members must have the same score.
+func (z *SortedSet[T]) RangeByLex(ctx context.Context, first, last T, p Page) ([]T, error) {
+	return z.RangeByLexOp(first, last, p).Run(ctx)
+}
+
+// RangeByLexOp is the Op of RangeByLex.
+func (z *SortedSet[T]) RangeByLexOp(first, last T, p Page) client.Op[[]T] {
+	from, errFirst := z.coder.Encode(first)
+	to, errLast := z.coder.Encode(last)
+	d := p.draft(&z.Handle, "SortedSet.RangeByLex", "lex", "["+from, "["+to)
+	return handle.Op(d.AsStrings().Unless(errFirst).Unless(errLast), z.coder.Many)
+}
+
+// CountByScore returns how many members have a score in s (ZCOUNT).
+func (z *SortedSet[T]) CountByScore(ctx context.Context, s Scores) (int64, error) {
+	return z.CountByScoreOp(s).Run(ctx)
+}
+
+// CountByScoreOp is the Op of CountByScore.
+func (z *SortedSet[T]) CountByScoreOp(s Scores) client.Op[int64] {
+	first, last, err := s.bounds()
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.CountByScore", "zcount", first, last).Unless(err), reply.Int)
+}
+
+// RemoveRange deletes the members of ranks first to last, and returns how many
+// there were (ZREMRANGEBYRANK).
+func (z *SortedSet[T]) RemoveRange(ctx context.Context, first, last int64) (int64, error) {
+	return z.RemoveRangeOp(first, last).Run(ctx)
+}
+
+// RemoveRangeOp is the Op of RemoveRange.
+func (z *SortedSet[T]) RemoveRangeOp(first, last int64) client.Op[int64] {
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.RemoveRange", engine.Once, "zremrangebyrank", first, last), reply.Int)
+}
+
+// RemoveByScore deletes the members with a score in s, and returns how many there
+// were (ZREMRANGEBYSCORE).
+func (z *SortedSet[T]) RemoveByScore(ctx context.Context, s Scores) (int64, error) {
+	return z.RemoveByScoreOp(s).Run(ctx)
+}
+
+// RemoveByScoreOp is the Op of RemoveByScore.
+func (z *SortedSet[T]) RemoveByScoreOp(s Scores) client.Op[int64] {
+	first, last, err := s.bounds()
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.RemoveByScore", engine.Once, "zremrangebyscore", first, last).Unless(err), reply.Int)
+}

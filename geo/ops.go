@@ -1,0 +1,236 @@
+// Package geo has [Ops], a typed handle on a Redis geo index: members at points,
+// and searches among them. Like the handles of package bound, it is immutable,
+// safe for concurrent use, and shares its data with hand-written go-redis calls.
+package geo
+
+import (
+	"context"
+	_ "embed"
+	"iter"
+	"time"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/codec"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+)
+
+// Ops is a geo index whose members are of type T. A point outside the range that
+// Redis can store is ErrInvalid.
+type Ops[T any] struct {
+	client.Handle
+	coder *handle.Coder[T]
+}
+
+// Place is a member and its point.
+type Place[T any] struct {
+	Member T
+	Point  Point
+}
+
+// New binds an Ops to the key name.
+func New[T any](c *client.Client, name string) *Ops[T] {
+	o := new(Ops[T])
+	o.Handle, o.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
+	return o
+}
+
+// WithTTL returns a copy whose writes make the key expire ttl later.
+func (o Ops[T]) WithTTL(ttl time.Duration) *Ops[T] {
+	handle.SetTTL(&o.Handle, handle.Renew, ttl)
+	return &o
+}
+
+// WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
+func (o Ops[T]) WithTTLIfNone(ttl time.Duration) *Ops[T] {
+	handle.SetTTL(&o.Handle, handle.IfNone, ttl)
+	return &o
+}
+
+// WithDeadline returns a copy whose writes make the key expire at t.
+func (o Ops[T]) WithDeadline(t time.Time) *Ops[T] {
+	handle.SetDeadline(&o.Handle, t)
+	return &o
+}
+
+// WithCodec returns a copy that uses cd.
+func (o Ops[T]) WithCodec(cd codec.Codec[T]) *Ops[T] {
+	o.coder = handle.UseCodec(&o.Handle, cd)
+	return &o
+}
+
+var (
+	add    = &handle.Variadic{Name: "geo.Add", Command: "geoadd", Width: 3, Effect: engine.Idempotent, Merge: &engine.Merge{Limit: 3000}}
+	remove = &handle.Variadic{Name: "geo.Remove", Command: "zrem", Width: 1, Effect: engine.Once}
+)
+
+// Add puts member at p, or moves it there (GEOADD).
+func (o *Ops[T]) Add(ctx context.Context, member T, p Point) error {
+	return engine.Exec(ctx, o.AddOp(member, p))
+}
+
+// AddOp is the Op of Add.
+func (o *Ops[T]) AddOp(member T, p Point) client.Op[struct{}] {
+	return o.AddManyOp([]Place[T]{{member, p}})
+}
+
+// AddMany is like Add, for any number of places. It is atomic for each 1000.
+func (o *Ops[T]) AddMany(ctx context.Context, places []Place[T]) error {
+	if err := checkPlaces(places); err != nil {
+		return engine.Named(add.Name, o.Key(), err)
+	}
+	return handle.RunSlice(ctx, &o.Handle, add, places, o.addPlace, reply.None, nil)
+}
+
+// AddManyOp is the Op of AddMany.
+func (o *Ops[T]) AddManyOp(places []Place[T]) client.Op[struct{}] {
+	return handle.VariadicOp(&o.Handle, add, places, o.addPlace, reply.None)
+}
+
+// AddSeq is like AddMany, for an iterator.
+func (o *Ops[T]) AddSeq(ctx context.Context, places iter.Seq2[T, Point]) error {
+	seq := handle.Zip(places, func(member T, p Point) Place[T] { return Place[T]{member, p} })
+	return handle.RunSeq(ctx, &o.Handle, add, seq, o.addPlace, reply.None, nil)
+}
+
+func (o *Ops[T]) addPlace(args []any, place Place[T]) ([]any, error) {
+	if err := place.Point.check(); err != nil {
+		return nil, err
+	}
+	p := place.Point.stored()
+	return o.coder.Add(append(args, p.Lon, p.Lat), place.Member)
+}
+
+// AddIfAbsent adds those of places whose member is new, and returns their number
+// (GEOADD NX).
+func (o *Ops[T]) AddIfAbsent(ctx context.Context, places ...Place[T]) (int64, error) {
+	return o.addAllIf(ctx, "geo.AddIfAbsent", places, o.AddIfAbsentOp)
+}
+
+// AddIfAbsentOp is the Op of AddIfAbsent.
+func (o *Ops[T]) AddIfAbsentOp(places ...Place[T]) client.Op[int64] {
+	return o.addIf("geo.AddIfAbsent", false, places)
+}
+
+// AddIfPresent moves those of places whose member exists, and returns their
+// number (GEOADD XX).
+func (o *Ops[T]) AddIfPresent(ctx context.Context, places ...Place[T]) (int64, error) {
+	return o.addAllIf(ctx, "geo.AddIfPresent", places, o.AddIfPresentOp)
+}
+
+// AddIfPresentOp is the Op of AddIfPresent.
+func (o *Ops[T]) AddIfPresentOp(places ...Place[T]) client.Op[int64] {
+	return o.addIf("geo.AddIfPresent", true, places)
+}
+
+//go:embed add_if.lua
+var addIfLua string
+
+var addIfScript = engine.NewScript(handle.ExpireLua, addIfLua)
+
+func (o *Ops[T]) addIf(name string, present bool, places []Place[T]) client.Op[int64] {
+	args := append(make([]any, 0, 1+3*len(places)), present)
+	for _, place := range places {
+		var err error
+		if args, err = o.addPlace(args, place); err != nil {
+			return engine.Failed[int64](name, o.Key(), err)
+		}
+	}
+	return handle.Op(handle.Script(&o.Handle, name, engine.Once, addIfScript, nil, args...), reply.Int)
+}
+
+func (o *Ops[T]) addAllIf(ctx context.Context, name string, places []Place[T], op func(...Place[T]) client.Op[int64]) (int64, error) {
+	if err := checkPlaces(places); err != nil {
+		return 0, engine.Named(name, o.Key(), err)
+	}
+	var sum int64
+	chunk := func(places []Place[T]) client.Op[int64] { return op(places...) }
+	if err := handle.RunChunks(ctx, &o.Handle, places, chunk, func(n int64) { sum += n }); err != nil {
+		return 0, err
+	}
+	return sum, nil
+}
+
+func checkPlaces[T any](places []Place[T]) error {
+	for _, place := range places {
+		if err := place.Point.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove deletes members and returns how many existed (ZREM).
+func (o *Ops[T]) Remove(ctx context.Context, members ...T) (int64, error) {
+	return handle.RunCounting(ctx, &o.Handle, remove, members, o.coder.Add)
+}
+
+// RemoveOp is the Op of Remove.
+func (o *Ops[T]) RemoveOp(members ...T) client.Op[int64] {
+	return handle.VariadicOp(&o.Handle, remove, members, o.coder.Add, reply.Int)
+}
+
+// Len returns the number of members (ZCARD).
+func (o *Ops[T]) Len(ctx context.Context) (int64, error) { return o.LenOp().Run(ctx) }
+
+// LenOp is the Op of Len.
+func (o *Ops[T]) LenOp() client.Op[int64] {
+	return handle.Op(handle.Read(&o.Handle, "geo.Len", "zcard"), reply.Int)
+}
+
+var (
+	onePoint  = reply.Only(decodePoint)
+	oneString = reply.Only(reply.String)
+)
+
+// Position returns the point of member (GEOPOS), or ErrNotFound.
+func (o *Ops[T]) Position(ctx context.Context, member T) (Point, error) {
+	return o.PositionOp(member).Run(ctx)
+}
+
+// PositionOp is the Op of Position.
+func (o *Ops[T]) PositionOp(member T) client.Op[Point] {
+	data, err := o.coder.Encode(member)
+	return handle.Op(handle.Read(&o.Handle, "geo.Position", "geopos", data).Unless(err), onePoint)
+}
+
+func decodePoint(r any) (p Point, err error) {
+	pair, err := reply.Tuple(r, 2)
+	if err == nil {
+		p.Lon, err = reply.Float(pair[0])
+	}
+	if err == nil {
+		p.Lat, err = reply.Float(pair[1])
+	}
+	return p, err
+}
+
+// Geohash returns the standard geohash of member's point (GEOHASH), or ErrNotFound.
+func (o *Ops[T]) Geohash(ctx context.Context, member T) (string, error) {
+	return o.GeohashOp(member).Run(ctx)
+}
+
+// GeohashOp is the Op of Geohash.
+func (o *Ops[T]) GeohashOp(member T) client.Op[string] {
+	data, err := o.coder.Encode(member)
+	return handle.Op(handle.Read(&o.Handle, "geo.Geohash", "geohash", data).Unless(err), oneString)
+}
+
+// Distance returns the distance between two members (GEODIST), or ErrNotFound if
+// either is missing.
+func (o *Ops[T]) Distance(ctx context.Context, a, b T) (Distance, error) {
+	return o.DistanceOp(a, b).Run(ctx)
+}
+
+// DistanceOp is the Op of Distance.
+func (o *Ops[T]) DistanceOp(a, b T) client.Op[Distance] {
+	from, errA := o.coder.Encode(a)
+	to, errB := o.coder.Encode(b)
+	return handle.Op(handle.Read(&o.Handle, "geo.Distance", "geodist", from, to).Unless(errA).Unless(errB), decodeDistance)
+}
+
+func decodeDistance(r any) (Distance, error) {
+	meters, err := reply.Float(r)
+	return Distance(meters), err
+}

@@ -1,0 +1,166 @@
+// Package window reads and changes many places of one large string by fetching
+// whole stretches of it. Where places lie close together, that is far cheaper
+// than a command for each. Bit sets and bitmap Bloom filters use it.
+package window
+
+import (
+	"context"
+	_ "embed"
+	"slices"
+
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+)
+
+const (
+	// Size is the most bytes in a window.
+	Size = 64 << 10
+
+	overhead = 4 << 10 // the fixed cost of a window, as bytes moved in the same time
+	depth    = 4       // windows in a round trip
+	attempts = 3       // at a window that others keep changing
+)
+
+// Window is a stretch of a string and the items that fall in it.
+type Window struct {
+	Offset, Length int64
+	Items          []int32 // indexes of the items, in rising order
+}
+
+// Plan sorts items into windows. Item i takes width bytes from base+at[i], where
+// at[i] is a multiple of width and width divides Size. It returns the windows
+// that pay, if one item by itself costs as much as moving itemCost bytes, and
+// the remaining items.
+func Plan(at []uint32, base int64, width, itemCost int) (dense []Window, sparse []int32) {
+	if len(at) == 0 {
+		return nil, nil
+	}
+	type bucket struct {
+		low, high uint32
+		count     int32
+		next      int32 // where its next item goes in sorted; -1 if it is sparse
+	}
+	first := slices.Min(at) / Size
+	buckets := make([]bucket, slices.Max(at)/Size-first+1)
+	for _, a := range at {
+		b := &buckets[a/Size-first]
+		if b.count == 0 {
+			b.low = a
+		}
+		b.low, b.high, b.count = min(b.low, a), max(b.high, a), b.count+1
+	}
+
+	sorted, placed := make([]int32, len(at)), int32(0)
+	for i := range buckets {
+		b := &buckets[i]
+		length := int64(b.high-b.low) + int64(width)
+		if b.next = -1; int64(b.count)*int64(itemCost) >= length+overhead {
+			dense = append(dense, Window{base + int64(b.low), length, sorted[placed : placed+b.count]})
+			b.next, placed = placed, placed+b.count
+		}
+	}
+	sparse = sorted[placed:placed]
+	for i, a := range at {
+		if b := &buckets[a/Size-first]; b.next < 0 {
+			sparse = append(sparse, int32(i))
+		} else {
+			sorted[b.next] = int32(i)
+			b.next++
+		}
+	}
+	return dense, sparse
+}
+
+// Target is a string and the operation that works on it.
+type Target struct {
+	Handle *handle.Handle
+	Name   string
+	Effect engine.Effect // of a write
+	// A write is made only while the string holds Guard at GuardAt.
+	Guard   string
+	GuardAt int64
+}
+
+type fetched struct {
+	Window
+	data string
+}
+
+// Read passes each window to see, with its bytes. These are fewer where the
+// string ends early. It stops when see returns false.
+func (t *Target) Read(ctx context.Context, windows []Window, see func(w Window, data string) bool) error {
+	more := true
+	return engine.Stream(ctx, handle.Client(t.Handle), depth, func(yield func(engine.Op[fetched]) bool) {
+		for _, w := range windows {
+			d := handle.Read(t.Handle, t.Name, "getrange", w.Offset, w.Offset+w.Length-1)
+			if !more || !yield(handle.Op(d, func(r any) (fetched, error) {
+				data, err := reply.String(r)
+				return fetched{w, data}, err
+			})) {
+				return
+			}
+		}
+	}, func(f fetched) { more = more && see(f.Window, f.data) })
+}
+
+//go:embed swap.lua
+var swapLua string
+
+var swapScript = engine.NewScript(handle.ExpireLua, swapLua)
+
+// The replies of swap.lua.
+const (
+	conflict = iota
+	swapped
+	guardChanged
+)
+
+// Update lets change edit each window, padded with zeros, and writes it back if
+// nobody has written there meanwhile. Otherwise change gets it again. Update
+// returns the items of the windows that it has given up on, or that the guard kept
+// it from writing.
+func (t *Target) Update(ctx context.Context, windows []Window, change func(w Window, data []byte)) (left []int32, err error) {
+	type result struct {
+		Window
+		status int64
+	}
+	guarded := false
+	for attempt := 0; attempt < attempts && len(windows) > 0 && !guarded; attempt++ {
+		var (
+			again   []Window
+			readErr error
+		)
+		writes := func(yield func(engine.Op[result]) bool) {
+			readErr = t.Read(ctx, windows, func(w Window, old string) bool {
+				data := make([]byte, w.Length)
+				copy(data, old)
+				if change(w, data); string(data) == old {
+					return true
+				}
+				d := handle.Script(t.Handle, t.Name, t.Effect, swapScript, nil, t.GuardAt, t.Guard, w.Offset, old, data)
+				return yield(handle.Op(d, func(r any) (result, error) {
+					status, err := reply.Int(r)
+					return result{w, status}, err
+				}))
+			})
+		}
+		err := engine.Stream(ctx, handle.Client(t.Handle), depth, writes, func(r result) {
+			if r.status != swapped {
+				again = append(again, r.Window)
+				guarded = guarded || r.status == guardChanged
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		if readErr != nil {
+			return nil, readErr
+		}
+		windows = again
+	}
+	for _, w := range windows {
+		left = append(left, w.Items...)
+	}
+	return left, nil
+}

@@ -1,0 +1,212 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+)
+
+// BatcherOptions say when a [Batcher] flushes. It holds at most two flushes: one
+// under way, and one filling.
+type BatcherOptions struct {
+	// MaxOps flushes when so many operations wait. The default is 4096.
+	MaxOps int
+	// MaxBytes flushes when their commands are this large. The default is 1 MiB.
+	MaxBytes int
+	// MaxDelay flushes when the first has waited this long. The default is 1 ms.
+	MaxDelay time.Duration
+	// OnError gets each failure but client.ErrNotFound, one at a time. It must not
+	// call Submit, Flush or Close, which may wait for it. By default, failures are
+	// reported by the next Flush or Close.
+	OnError func(error)
+}
+
+// Stats counts what a [Batcher] has finished.
+type Stats struct {
+	Operations int64
+	Commands   int64 // fewer than Operations where they were merged
+	RoundTrips int64
+	Failures   int64
+}
+
+// Batcher sends a stream of operations in the background, in the order in which
+// they were submitted. It is safe for concurrent use, and has a goroutine only
+// while it sends. Close it to make sure that all was sent.
+type Batcher struct {
+	conn    *engine.Conn
+	options BatcherOptions
+
+	mu               sync.Mutex
+	filling, sending *flush // either may be nil
+	closed           bool
+	stats            Stats
+	unreported       int64 // failures since the last Flush, without OnError
+	firstFailure     error
+}
+
+// flush is operations that are sent together.
+type flush struct {
+	queue
+	bytes int
+	timer *time.Timer
+	due   bool          // it goes as soon as the one before is done
+	taken chan struct{} // closed when it stops filling
+	done  chan struct{}
+}
+
+// NewBatcher returns a Batcher. Negative options make Submit give client.ErrInvalid.
+func NewBatcher(c *client.Client, o BatcherOptions) *Batcher {
+	o.MaxOps, o.MaxBytes = cmp.Or(o.MaxOps, engine.MaxTripCalls), cmp.Or(o.MaxBytes, engine.MaxTripBytes)
+	o.MaxDelay = cmp.Or(o.MaxDelay, time.Millisecond)
+	return &Batcher{conn: (*engine.Client)(c).Conn(), options: o}
+}
+
+// Submit hands op to b, and waits while b is full. An error means that op will not
+// be sent: it is invalid, ctx has ended, or b is closed (client.ErrClosed). The
+// Future then holds that error too. Once accepted, op no longer depends on ctx.
+func Submit[T any](ctx context.Context, b *Batcher, op client.Op[T]) (*Future[T], error) {
+	f, err := newFuture(b.conn, &op)
+	if err != nil {
+		return f, err
+	}
+	size := f.pending.Size()
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	next, err := b.room(ctx)
+	if err != nil {
+		f.err = engine.Named(f.pending.Name, f.pending.Key, err)
+		return f, f.err
+	}
+	f.done = next.done
+	enqueue(&next.queue, f)
+	if next.bytes += size; b.full(next) {
+		b.release(next)
+	}
+	return f, nil
+}
+
+func (b *Batcher) full(f *flush) bool {
+	return len(f.calls) >= b.options.MaxOps || f.bytes >= b.options.MaxBytes
+}
+
+// room returns a flush that can take one more. It unlocks b while it waits.
+func (b *Batcher) room(ctx context.Context) (*flush, error) {
+	for {
+		switch o := b.options; {
+		case o.MaxOps < 0 || o.MaxBytes < 0 || o.MaxDelay < 0:
+			return nil, engine.Invalid("MaxOps, MaxBytes and MaxDelay must not be negative")
+		case b.closed:
+			return nil, client.ErrClosed
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case b.filling == nil:
+			f := &flush{taken: make(chan struct{}), done: make(chan struct{})}
+			f.timer = time.AfterFunc(o.MaxDelay, func() {
+				b.mu.Lock()
+				defer b.mu.Unlock()
+				b.release(f)
+			})
+			b.filling = f
+			return f, nil
+		case !b.full(b.filling):
+			return b.filling, nil
+		}
+		taken := b.filling.taken
+		b.mu.Unlock()
+		select {
+		case <-taken:
+		case <-ctx.Done():
+		}
+		b.mu.Lock()
+	}
+}
+
+// release sends f now, or after the flush that is under way. b is locked.
+func (b *Batcher) release(f *flush) {
+	if f.due = true; f != b.filling || b.sending != nil {
+		return
+	}
+	b.filling, b.sending = nil, f
+	f.timer.Stop()
+	close(f.taken)
+	go b.send(f)
+}
+
+func (b *Batcher) send(f *flush) {
+	ctx, runner := context.Background(), engine.Runner{Conn: b.conn}
+	runner.Run(ctx, f.calls)
+	var (
+		failures int64
+		first    error
+	)
+	for _, future := range f.futures {
+		if err := future.settle(ctx); err != nil {
+			if failures++; b.options.OnError != nil {
+				b.options.OnError(err)
+			}
+			first = cmp.Or(first, err)
+		}
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stats.Operations += int64(len(f.calls))
+	b.stats.Commands += runner.Commands
+	b.stats.RoundTrips += runner.RoundTrips
+	b.stats.Failures += failures
+	if b.options.OnError == nil {
+		b.unreported, b.firstFailure = b.unreported+failures, cmp.Or(b.firstFailure, first)
+	}
+	close(f.done)
+	if b.sending = nil; b.filling != nil && b.filling.due {
+		b.release(b.filling)
+	}
+}
+
+// Flush waits until all that was submitted before it has run, or ctx ends. Without
+// OnError, it reports the failures since the last Flush: their number, and the first.
+func (b *Batcher) Flush(ctx context.Context) error {
+	b.mu.Lock()
+	last := cmp.Or(b.filling, b.sending)
+	if last != nil {
+		b.release(last)
+	}
+	b.mu.Unlock()
+	if last != nil {
+		select {
+		case <-last.done:
+		case <-ctx.Done():
+			return fmt.Errorf("rediskit: Batcher.Flush: %w", ctx.Err())
+		}
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n, first := b.unreported, b.firstFailure
+	if b.unreported, b.firstFailure = 0, nil; n == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of the Batcher's operations failed, first: %w", n, first)
+}
+
+// Close refuses further operations, and then does a Flush. If ctx ends first, the
+// rest is still sent, and another Close waits for it.
+func (b *Batcher) Close(ctx context.Context) error {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	return b.Flush(ctx)
+}
+
+// Stats returns the counts so far.
+func (b *Batcher) Stats() Stats {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.stats
+}

@@ -1,0 +1,141 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/reply"
+)
+
+// Keys iterates over the key names under c's prefix, with the prefix taken off,
+// on all masters or Ring shards (SCAN). A node that is down is an error. If
+// Cluster slots move meanwhile, it goes over the masters again.
+func Keys(ctx context.Context, c *client.Client, o Options) iter.Seq2[string, error] {
+	prefix := c.Key("")
+	o.Match = Escape(prefix) + cmp.Or(o.Match, "*")
+	s := &scanner{client: (*engine.Client)(c), op: "scan.Keys", key: o.Match, head: []any{"scan"}, width: 1, options: o, walk: walkKeys}
+	return elements(ctx, s, func(e []string) (string, error) { return strings.TrimPrefix(e[0], prefix), nil })
+}
+
+func walkKeys(ctx context.Context, w *walk) error {
+	conn := w.client.Conn()
+	for attempt := 0; ; attempt++ {
+		var err error
+		switch rdb := conn.Redis.(type) {
+		case *redis.ClusterClient:
+			err = w.cluster(ctx, rdb)
+		case *redis.Ring:
+			err = w.ring(ctx, rdb)
+		default:
+			if conn.Topology == engine.Hidden {
+				return w.hidden(ctx)
+			}
+			err = w.server(ctx, rdb, "")
+		}
+		if err == nil || !engine.Transient(err) || !conn.Backoff(ctx, attempt) {
+			return err
+		}
+	}
+}
+
+func (w *walk) server(ctx context.Context, node redis.UniversalClient, layout string) error {
+	return engine.PinNode(ctx, w.client, node, func(pinned *engine.Client) error { return w.node(ctx, pinned, layout) })
+}
+
+func (w *walk) ring(ctx context.Context, ring *redis.Ring) error {
+	// go-redis leaves out a shard that looks down, and says nothing.
+	shards := ring.GetShardClients()
+	if want := len(ring.Options().Addrs); len(shards) < want {
+		return fmt.Errorf("only %d of the Ring's %d shards are up", len(shards), want)
+	}
+	for _, shard := range shards {
+		if err := w.server(ctx, shard, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cluster repeats its pass until no key can have slipped from a master that was
+// still to come to one that was done. A migrating key moves once, so two passes
+// under the same layout find it.
+func (w *walk) cluster(ctx context.Context, cluster *redis.ClusterClient) error {
+	const passes = 4
+	masters, before, err := w.layout(ctx, cluster)
+	for pass, steady := 0, 0; err == nil && pass < passes; pass++ {
+		for _, master := range masters {
+			if err := w.server(ctx, master, before); err != nil {
+				return err
+			}
+		}
+		var after string
+		if masters, after, err = w.layout(ctx, cluster); after != before {
+			steady = 0
+		} else if steady++; steady == 2 || !strings.Contains(after, "[") {
+			return err
+		}
+		before = after
+		clear(w.at)
+	}
+	return cmp.Or(err, errors.New("slots kept moving during the scan, so it may have missed keys"))
+}
+
+// layout returns the masters, and what each says about its own slots. Those on
+// the move stand in square brackets.
+func (w *walk) layout(ctx context.Context, cluster *redis.ClusterClient) (masters []*redis.Client, layout string, err error) {
+	var (
+		mu    sync.Mutex
+		lines []string
+	)
+	err = cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
+		r := engine.Request{Name: w.op, Key: w.key, Args: []any{"cluster", "nodes"}, Effect: engine.Read}
+		nodes, err := engine.NewOp(engine.NewClient(master, false), r, reply.String).Run(ctx)
+		if err != nil && !engine.Transient(err) && ctx.Err() == nil {
+			err = nil // not a real cluster, as with Sentinel, or not allowed to ask
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		masters = append(masters, master)
+		for line := range strings.Lines(nodes) {
+			if f := strings.Fields(line); len(f) >= 8 && strings.Contains(f[2], "myself") {
+				lines = append(lines, f[0]+strings.Join(f[8:], " "))
+			}
+		}
+		return err
+	})
+	slices.Sort(lines)
+	return masters, strings.Join(lines, "\n"), err
+}
+
+// hidden serves an AutoPipeliner over a cluster, whose masters only go-redis's
+// own iterator can reach.
+func (w *walk) hidden(ctx context.Context) error {
+	rdb, ok := w.client.Conn().Redis.(*redis.AutoPipeliner)
+	if !ok || w.options.From != "" {
+		return fmt.Errorf("%w: a %T hides its nodes; use the client that it wraps", engine.ErrUnsupported, w.client.Conn().Redis)
+	}
+	count := cmp.Or(w.options.Count, defaultCount)
+	it := rdb.ScanType(ctx, 0, w.options.Match, int64(count), w.options.Type).Iterator()
+	for more := true; more; {
+		var p page
+		for len(p.strings) < count && more {
+			if more = it.Next(ctx); more {
+				p.strings = append(p.strings, it.Val())
+			}
+		}
+		if err := w.send(ctx, p); err != nil {
+			return err
+		}
+	}
+	return it.Err()
+}
