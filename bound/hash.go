@@ -46,9 +46,9 @@ func (h *Hash[V]) GetOp(field string) client.Op[V] {
 
 // GetMany returns those of the fields that exist, with their values (HMGET).
 func (h *Hash[V]) GetMany(ctx context.Context, fields []string) (map[string]V, error) {
-	var all map[string]V
+	all := map[string]V{}
 	err := handle.RunChunks(ctx, &h.Handle, fields, h.GetManyOp, func(part map[string]V) {
-		if all == nil {
+		if len(all) == 0 {
 			all = part
 		} else {
 			maps.Copy(all, part)

@@ -26,6 +26,9 @@ local function run()
     if kind == 'string' then
       break
     elseif kind ~= 'none' then
+      for _, source in ipairs(sources) do
+        redis.call('PFCOUNT', source) -- there PFMERGE may pass over a key of another type
+      end
       redis.call('PFMERGE', spare, unpack(sources))
       return redis.call('PFCOUNT', spare)
     end

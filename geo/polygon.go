@@ -25,7 +25,7 @@ func (o *Ops[T]) InsideOp(corners []Point) client.Op[[]Place[T]] {
 	}
 	middle, radius := ring.circle()
 	center := Point{math.Remainder(middle.Lon, 360), middle.Lat}
-	return handle.Op(o.search(at(center, Query{Radius: radius})), func(r any) ([]Place[T], error) {
+	return handle.Op(at(center, Query{Radius: radius}).in(&o.Handle), func(r any) ([]Place[T], error) {
 		hits, err := o.hits(r)
 		var inside []Place[T]
 		for _, hit := range hits {

@@ -2,7 +2,6 @@ package geo
 
 import (
 	"context"
-	"math"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -10,68 +9,11 @@ import (
 	"github.com/rediskit/rediskit/internal/reply"
 )
 
-// Query describes a search around a center. Give a Radius, or a Width and a Height.
-type Query struct {
-	Radius        Distance // of a circle
-	Width, Height Distance // of a box, east to west and north to south
-
-	FarthestFirst bool  // the default is nearest first
-	Limit         int64 // the most hits; 0 for all
-	Any           bool  // stop at the first Limit hits, which need not be the nearest
-}
-
 // Hit is a member that a search has found.
 type Hit[T any] struct {
 	Member   T
 	Point    Point
 	Distance Distance // from the center
-}
-
-// appendTo adds q to the arguments of a GEOSEARCH.
-func (q Query) appendTo(args []any) ([]any, error) {
-	usable := func(d Distance) bool { return d >= 0 && !math.IsInf(float64(d), 1) }
-	box := q.Width != 0 || q.Height != 0
-	switch {
-	case !usable(q.Radius) || !usable(q.Width) || !usable(q.Height):
-		return args, engine.Invalid("a radius, width or height must be finite and not negative")
-	case box && (q.Radius != 0 || q.Width == 0 || q.Height == 0):
-		return args, engine.Invalid("a Query takes a Radius, or both a Width and a Height")
-	case q.Limit < 0 || q.Any && q.Limit == 0:
-		return args, engine.Invalid("Limit is %d, and must not be negative, nor 0 with Any", q.Limit)
-	case box:
-		args = append(args, "bybox", q.Width.Meters(), q.Height.Meters(), "m")
-	default:
-		args = append(args, "byradius", q.Radius.Meters(), "m")
-	}
-	if args = append(args, "asc"); q.FarthestFirst {
-		args[len(args)-1] = "desc"
-	}
-	if q.Limit > 0 {
-		args = append(args, "count", q.Limit)
-	}
-	if q.Any {
-		args = append(args, "any")
-	}
-	return args, nil
-}
-
-// at returns the arguments of a search around a point.
-func at(center Point, q Query) ([]any, error) {
-	p := center.stored()
-	args, err := q.appendTo(append(make([]any, 0, 14), "fromlonlat", p.Lon, p.Lat))
-	if err == nil {
-		err = center.check()
-	}
-	return args, err
-}
-
-// around returns the arguments of a search around a member.
-func (o *Ops[T]) around(member T, q Query) ([]any, error) {
-	args, err := o.coder.Add(append(make([]any, 0, 14), "frommember"), member)
-	if err != nil {
-		return args, err
-	}
-	return q.appendTo(args)
 }
 
 // Within returns the members within radius of center, nearest first.
@@ -91,7 +33,7 @@ func (o *Ops[T]) Search(ctx context.Context, center Point, q Query) ([]Hit[T], e
 
 // SearchOp is the Op of Search.
 func (o *Ops[T]) SearchOp(center Point, q Query) client.Op[[]Hit[T]] {
-	return handle.Op(o.search(at(center, q)), o.hits)
+	return handle.Op(at(center, q).in(&o.Handle), o.hits)
 }
 
 // SearchAround is like Search, around the point of a member, which is itself a
@@ -102,17 +44,13 @@ func (o *Ops[T]) SearchAround(ctx context.Context, member T, q Query) ([]Hit[T],
 
 // SearchAroundOp is the Op of SearchAround.
 func (o *Ops[T]) SearchAroundOp(member T, q Query) client.Op[[]Hit[T]] {
-	return handle.Op(o.search(o.around(member, q)), func(r any) ([]Hit[T], error) {
+	return handle.Op(o.around(member, q).in(&o.Handle), func(r any) ([]Hit[T], error) {
 		hits, err := o.hits(r)
 		if err == nil && len(hits) == 0 { // Redis does not complain if the whole key is missing
 			return nil, client.ErrNotFound
 		}
 		return hits, err
 	})
-}
-
-func (o *Ops[T]) search(args []any, err error) handle.Draft {
-	return handle.Read(&o.Handle, "geo.Search", "geosearch", append(args, "withdist", "withcoord")...).Unless(err)
 }
 
 func (o *Ops[T]) hits(r any) ([]Hit[T], error) { return reply.Slice(o.hit)(r) }
@@ -140,8 +78,7 @@ func (o *Ops[T]) StoreSearch(ctx context.Context, source *Ops[T], center Point, 
 
 // StoreSearchOp is the Op of StoreSearch.
 func (o *Ops[T]) StoreSearchOp(source *Ops[T], center Point, q Query) client.Op[int64] {
-	args, err := at(center, q)
-	return o.store(source, args, err)
+	return handle.Op(at(center, q).into(&o.Handle, &source.Handle), reply.Int)
 }
 
 // StoreSearchAround is like StoreSearch, around a member of source.
@@ -151,13 +88,7 @@ func (o *Ops[T]) StoreSearchAround(ctx context.Context, source *Ops[T], member T
 
 // StoreSearchAroundOp is the Op of StoreSearchAround.
 func (o *Ops[T]) StoreSearchAroundOp(source *Ops[T], member T, q Query) client.Op[int64] {
-	args, err := source.around(member, q)
-	return o.store(source, args, err)
-}
-
-func (o *Ops[T]) store(source *Ops[T], args []any, err error) client.Op[int64] {
-	args = append([]any{"geosearchstore", &o.Handle, &source.Handle}, args...)
-	return handle.Op(handle.Multi(&o.Handle, "geo.StoreSearch", engine.Once, args...).Unless(err), reply.Int)
+	return handle.Op(source.around(member, q).into(&o.Handle, &source.Handle), reply.Int)
 }
 
 // Nearest returns the n members nearest to center, or all if there are fewer. It

@@ -7,7 +7,7 @@ local key, guard, new = KEYS[1], ARGV[4], ARGV[7]
 if #guard > 0 and redis.call('GETRANGE', key, ARGV[3], ARGV[3] + #guard - 1) ~= guard then
   return 2
 end
-if redis.call('GETRANGE', key, ARGV[5], ARGV[5] + #new - 1) ~= ARGV[6] then
+if (redis.call('GETRANGE', key, ARGV[5], ARGV[5] + #new - 1) or '') ~= ARGV[6] then
   return 0
 end
 redis.call('SETRANGE', key, ARGV[5], new)

@@ -95,7 +95,7 @@ func (t *Target) Read(ctx context.Context, windows []Window, see func(w Window, 
 		for _, w := range windows {
 			d := handle.Read(t.Handle, t.Name, "getrange", w.Offset, w.Offset+w.Length-1)
 			if !more || !yield(handle.Op(d, func(r any) (fetched, error) {
-				data, err := reply.String(r)
+				data, err := reply.Text(r)
 				return fetched{w, data}, err
 			})) {
 				return

@@ -1,0 +1,56 @@
+-- Runs a search that may come near a pole. Before Redis 7.0 such a search misses
+-- members, so there it takes the whole globe and keeps what belongs.
+-- KEYS    the index; or the destination and the index
+-- ARGV    for a store, expiry mode, ms; the highest safe latitude of the center;
+--         GEOSEARCH's arguments: center, shape, order, and any COUNT
+-- Reply   that of GEOSEARCH with WITHDIST WITHCOORD, or of GEOSEARCHSTORE
+-- Resend  safe unless it stores
+local index, store = KEYS[#KEYS], #KEYS == 2
+local first = store and 4 or 2
+local query = {unpack(ARGV, first)}
+local center = {query[2], query[3]}
+local shape = 4
+if query[1] == 'frommember' then
+  center, shape = redis.call('GEOPOS', index, query[2])[1], 3
+end
+
+local function search(...)
+  local args = {'GEOSEARCH', index, ...}
+  args[#args + 1], args[#args + 2] = 'WITHDIST', 'WITHCOORD'
+  return redis.call(unpack(args))
+end
+
+-- belongs applies Redis's own test of a circle or a box to a hit.
+local function belongs(hit)
+  if query[shape] == 'byradius' then
+    return hit[2] + 0 <= query[shape + 1] + 0
+  end
+  local lat, diameter = math.rad(hit[3][2]), 2 * 6372797.560856
+  local across = diameter * math.asin(math.abs(math.cos(lat) * math.sin(math.rad(hit[3][1] - center[1]) / 2)))
+  return across <= query[shape + 1] / 2 and diameter * math.abs(lat - math.rad(center[2])) <= query[shape + 2] + 0
+end
+
+local result
+if redis.REDIS_VERSION or not center or not center[2] or math.abs(center[2]) <= ARGV[first - 1] + 0 then
+  result = store and redis.call('GEOSEARCHSTORE', KEYS[1], index, unpack(query)) or search(unpack(query))
+else
+  local order = query[shape] == 'byradius' and shape + 3 or shape + 4
+  local limit, hits = tonumber(query[order + 2]), {}
+  for _, hit in ipairs(search('FROMLONLAT', center[1], center[2], 'BYRADIUS', 21000000, 'm', query[order])) do
+    if #hits ~= limit and belongs(hit) then
+      hits[#hits + 1] = store and {redis.call('ZSCORE', index, hit[1]), hit[1]} or hit
+    end
+  end
+  result = hits
+  if store then
+    redis.call('DEL', KEYS[1])
+    for _, hit in ipairs(hits) do
+      redis.call('ZADD', KEYS[1], hit[1], hit[2])
+    end
+    result = #hits
+  end
+end
+if store then
+  expire(KEYS[1], ARGV[1], ARGV[2])
+end
+return result

@@ -1,0 +1,104 @@
+package geo
+
+import (
+	_ "embed"
+	"math"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+)
+
+// Query describes a search around a center. Give a Radius, or a Width and a Height.
+type Query struct {
+	Radius        Distance // of a circle
+	Width, Height Distance // of a box, east to west and north to south
+
+	FarthestFirst bool  // the default is nearest first
+	Limit         int64 // the most hits; 0 for all
+	Any           bool  // stop at the first Limit hits, which need not be the nearest
+}
+
+func (q Query) box() bool { return q.Width != 0 || q.Height != 0 }
+
+func (q Query) check() error {
+	usable := func(d Distance) bool { return d >= 0 && !math.IsInf(float64(d), 1) }
+	switch {
+	case !usable(q.Radius) || !usable(q.Width) || !usable(q.Height):
+		return engine.Invalid("a radius, width or height must be finite and not negative")
+	case q.box() && (q.Radius != 0 || q.Width == 0 || q.Height == 0):
+		return engine.Invalid("a Query takes a Radius, or both a Width and a Height")
+	case q.Limit < 0 || q.Any && q.Limit == 0:
+		return engine.Invalid("Limit is %d, and must not be negative, nor 0 with Any", q.Limit)
+	}
+	return nil
+}
+
+// search is the arguments of a GEOSEARCH after its key, or why they are bad.
+type search struct {
+	args []any
+	err  error
+	// It goes through polar.lua if its center may lie beyond safeLat.
+	polar   bool
+	safeLat float64
+}
+
+// at describes a search around a point.
+func at(center Point, q Query) search {
+	p := center.stored()
+	return q.from(append(make([]any, 0, 14), "fromlonlat", p.Lon, p.Lat), math.Abs(p.Lat), center.check())
+}
+
+// around describes a search around a member, which may be anywhere.
+func (o *Ops[T]) around(member T, q Query) search {
+	args, err := o.coder.Add(append(make([]any, 0, 14), "frommember"), member)
+	return q.from(args, maxLat, err)
+}
+
+func (q Query) from(args []any, lat float64, err error) search {
+	if err == nil {
+		err = q.check()
+	}
+	if q.box() {
+		args = append(args, "bybox", q.Width.Meters(), q.Height.Meters(), "m")
+	} else {
+		args = append(args, "byradius", q.Radius.Meters(), "m")
+	}
+	if args = append(args, "asc"); q.FarthestFirst {
+		args[len(args)-1] = "desc"
+	}
+	if q.Limit > 0 {
+		args = append(args, "count", q.Limit)
+	}
+	if q.Any {
+		args = append(args, "any")
+	}
+	// Redis 6.2 goes wrong where a wide search reaches far towards a pole.
+	const wide, far = 300 * Kilometer, 65
+	reach := max(q.Radius, q.Width/2, q.Height/2)
+	safeLat := far - 180*float64(reach/halfGlobe)
+	return search{args, err, reach >= wide && lat > safeLat, safeLat}
+}
+
+//go:embed polar.lua
+var polarLua string
+
+var polarScript = engine.NewScript(handle.ExpireLua, polarLua)
+
+// in drafts s on an index, for the distance and point of each hit.
+func (s search) in(index *client.Handle) handle.Draft {
+	const name = "geo.Search"
+	if s.polar {
+		return handle.Script(index, name, engine.Read, polarScript, nil, append([]any{s.safeLat}, s.args...)...).Unless(s.err)
+	}
+	return handle.Read(index, name, "geosearch", append(s.args, "withdist", "withcoord")...).Unless(s.err)
+}
+
+// into drafts s on an index, with the hits stored at dest.
+func (s search) into(dest, index *client.Handle) handle.Draft {
+	const name = "geo.StoreSearch"
+	if s.polar {
+		return handle.Script(dest, name, engine.Once, polarScript, []*client.Handle{index}, append([]any{s.safeLat}, s.args...)...).Unless(s.err)
+	}
+	return handle.Multi(dest, name, engine.Once, append([]any{"geosearchstore", dest, index}, s.args...)...).Unless(s.err)
+}

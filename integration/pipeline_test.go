@@ -1,0 +1,334 @@
+package integration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/rediskit/rediskit/bloom"
+	"github.com/rediskit/rediskit/bound"
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/geo"
+	"github.com/rediskit/rediskit/integration/harness"
+	"github.com/rediskit/rediskit/lock"
+	"github.com/rediskit/rediskit/pipeline"
+	"github.com/rediskit/rediskit/scan"
+)
+
+// step is an Op with its type hidden. Each form gives its result as text.
+type step struct {
+	run    func() string
+	queue  func(*pipeline.Batch) func() string
+	submit func(*pipeline.Batcher) func() string
+}
+
+func describe[T any](v T, err error) string {
+	for _, kind := range []error{client.ErrNotFound, client.ErrWrongType, bloom.ErrNoFilter, bloom.ErrFull} {
+		if errors.Is(err, kind) {
+			return kind.Error()
+		}
+	}
+	return fmt.Sprint(v, err != nil)
+}
+
+func stepOf[T any](op client.Op[T]) step {
+	later := func(f *pipeline.Future[T]) func() string { return func() string { return describe(f.Result()) } }
+	return step{
+		func() string { return describe(op.Run(ctx)) },
+		func(b *pipeline.Batch) func() string { return later(pipeline.Queue(b, op)) },
+		func(b *pipeline.Batcher) func() string { return later(must(pipeline.Submit(ctx, b, op))) },
+	}
+}
+
+// program makes runs of like operations, so that they merge, on keys that now and then
+// belong to another type.
+func program(c *client.Client, seed uint64, length int) (steps []step) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	cfg := bloom.Config{Capacity: 12, ErrorRate: 1e-6, Fixed: true}
+	must(bloom.New[string](c, "{k}4", cfg).Create(ctx))
+	for len(steps) < length {
+		kind, ttl := random.IntN(13), time.Duration(random.IntN(2))*time.Hour
+		home := []int{0, 0, 0, 1, 1, 2, 2, 3, 4, 4, 5, 0, 1}[kind]
+		if random.IntN(10) == 0 && kind != 3 {
+			home = random.IntN(3)
+		}
+		for range 1 + random.IntN(5) {
+			key, n := "{k}"+strconv.Itoa(home), random.IntN(16)
+			item := strconv.Itoa(n)
+			h, set, f := bound.NewHash[int](c, key).WithTTL(ttl), bound.NewSet[string](c, key), bloom.New[string](c, key, cfg)
+			steps = append(steps, []step{
+				stepOf(h.SetOp(item, len(steps))), stepOf(h.GetOp(item)), stepOf(h.IncrByOp(item, 1)),
+				stepOf(bound.NewValue[int](c, key+item[1:]).WithTTL(ttl).SetOp(n)), stepOf(bound.NewValue[int](c, key+item[1:]).GetOp()),
+				stepOf(set.AddOp(item)), stepOf(set.ContainsOp(item)),
+				stepOf(bound.NewHLL[string](c, key).WithTTL(ttl).AddOp(item)),
+				stepOf(f.AddOp(item)), stepOf(f.ContainsOp(item)),
+				stepOf(geo.New[int](c, "{k}5").AddOp(n, geo.Point{Lon: float64(len(steps) % 90)})),
+				stepOf(h.RemoveOp(item)), stepOf(bound.NewValue[int](c, key+item[1:]).DeleteOp()),
+			}[kind])
+		}
+	}
+	return steps
+}
+
+// contents describes all that a program has left.
+func contents(e *env, c *client.Client) (all []string) {
+	for _, key := range slices.Sorted(slices.Values(must(scan.Collect(scan.Keys(ctx, c, scan.Options{}))))) {
+		members, err := bound.NewSet[string](c, key).Members(ctx)
+		slices.Sort(members)
+		all = append(all, key, describe(members, err), describe(bound.NewHash[int](c, key).GetAll(ctx)),
+			describe(bound.NewSortedSet[int](c, key).Range(ctx, 0, -1)), describe(bound.NewHLL[int](c, key).Count(ctx)),
+			describe(bloom.New[string](c, key, small).ContainsMany(ctx, numbered("", 16))),
+			describe(bound.NewValue[int](c, key).Get(ctx)), describe(e.rdb.PTTL(ctx, c.Key(key)).Val() > 0, nil))
+	}
+	return all
+}
+
+func TestEveryWayOfCallingGivesTheSameResults(t *testing.T) {
+	ways := map[string]func(c *client.Client, steps []step) []func() string{
+		"batch": func(c *client.Client, steps []step) (results []func() string) {
+			b := pipeline.NewBatch(c)
+			for _, s := range steps {
+				results = append(results, s.queue(b))
+			}
+			_ = b.Exec(ctx)
+			return results
+		},
+		"batcher": func(c *client.Client, steps []step) (results []func() string) {
+			b := pipeline.NewBatcher(c, pipeline.BatcherOptions{MaxOps: 17})
+			for _, s := range steps {
+				results = append(results, s.submit(b))
+			}
+			_ = b.Close(ctx)
+			return results
+		},
+		"auto": func(_ *client.Client, steps []step) (results []func() string) {
+			for _, s := range steps {
+				result := s.run()
+				results = append(results, func() string { return result })
+			}
+			return results
+		},
+	}
+	everywhere(t, func(e *env) {
+		auto := pipeline.Auto(e.c)
+		// The programs run at the same time, so that Auto has calls to share.
+		var wg sync.WaitGroup
+		for seed := range uint64(6) {
+			wg.Go(func() {
+				direct := e.c.WithPrefix(fmt.Sprint("direct", seed))
+				var want []string
+				for _, s := range program(direct, seed, 150) {
+					want = append(want, s.run())
+				}
+				for name, way := range ways {
+					c := auto.WithPrefix(fmt.Sprint(name, seed))
+					var got []string
+					for _, result := range way(c, program(c, seed, 150)) {
+						got = append(got, result())
+					}
+					assert.Equal(e, want, got, "%s, seed %d", name, seed)
+					assert.Equal(e, contents(e, direct), contents(e, c), "%s, seed %d", name, seed)
+				}
+			})
+		}
+		wg.Wait()
+	})
+}
+
+func TestAutoMergesWithoutMixingUpResults(t *testing.T) {
+	on(t, append(realRedis, "kvrocks", "redisbloom", "ring"), func(e *env) {
+		c, proxy := e.proxied()
+		proxy.SetLatency(time.Millisecond)
+		sent, auto := watch(c), pipeline.Auto(c)
+		h, f := bound.NewHash[int](auto, "h"), bloom.New[int](auto, "f", small)
+		must(f.Create(ctx))
+		var (
+			wg   sync.WaitGroup
+			news atomic.Int64
+		)
+		for i := range 200 {
+			wg.Go(func() {
+				field := strconv.Itoa(i)
+				e.fails(client.ErrNotFound)(h.Get(ctx, field))
+				assert.NoError(e, h.Set(ctx, field, i))
+				e.is(i)(h.Get(ctx, field))
+				if must(f.Add(ctx, i/2)) {
+					news.Add(1)
+				}
+				e.is(i%2 == 0)(f.Contains(ctx, i/2+1000*(i%2)))
+			})
+		}
+		wg.Wait()
+		assert.EqualValues(e, 100, news.Load())
+		assert.Less(e, sent.commands.Load(), int64(500), "of 1000 calls")
+	})
+}
+
+func TestABatchMergesAndChunks(t *testing.T) {
+	everywhere(t, func(e *env) {
+		sent, b := watch(e.c), pipeline.NewBatch(e.c)
+		for i := range 10_000 {
+			pipeline.Queue(b, bound.NewValue[int](e.c, "abc"+strconv.Itoa(i)).SetOp(i))
+		}
+		e.ok(b.Exec(ctx))
+		assert.EqualValues(e, 3, sent.trips.Load())
+		if e.Has(harness.OneKeyspace) {
+			assert.LessOrEqual(e, sent.commands.Load(), int64(12))
+		}
+		assert.Len(e, e.keys(), 10_000)
+
+		sent.trips.Store(0)
+		for i := range 8 {
+			pipeline.Queue(b, bound.NewValue[[]byte](e.c, "abc"+strconv.Itoa(i)).SetOp(make([]byte, 512<<10)))
+		}
+		e.ok(b.Exec(ctx))
+		assert.EqualValues(e, 4, sent.trips.Load())
+	})
+}
+
+func TestAMergeThatTheACLRefusesChangesNoResult(t *testing.T) {
+	s := ownServer(t, harness.Redis8, "--user", "nomerge", "on", "nopass", "~app:*", "+@all", "-mset", "-hmget", "--user", "app", "on", "nopass", "~app:*", "+@all")
+	for _, user := range []string{"nomerge", "app"} {
+		e := onServer(t, redis.UniversalOptions{Addrs: []string{s.Addr}, Username: user, Password: "x"})
+		b, h := pipeline.NewBatch(e.c), bound.NewHash[int](e.c, "h")
+		value := func(name string) *bound.Value[int] { return bound.NewValue[int](e.c, name) }
+		pipeline.Queue(b, value("a").SetOp(1))
+		pipeline.Queue(b, value("b").SetOp(2))
+		sum := pipeline.Queue(b, value("a").IncrByOp(10))
+		pipeline.Queue(b, h.SetOp("f", 1))
+		before := pipeline.Queue(b, h.GetOp("f"))
+		pipeline.Queue(b, h.GetOp("g"))
+		pipeline.Queue(b, h.IncrByOp("f", 1))
+		pipeline.Queue(b, value("c").SetOp(3))
+		outside := pipeline.Queue(b, bound.NewValue[int](client.New(e.rdb), "outside").SetOp(4))
+		assert.True(t, redis.IsPermissionError(b.Exec(ctx)))
+		assert.True(t, redis.IsPermissionError(dropped(outside.Result())))
+		e.is(11)(sum.Result())
+		e.is(1)(before.Result())
+		e.is(3)(value("c").Get(ctx))
+	}
+}
+
+func TestACallerLeavesAutoAtOnce(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		c, proxy := e.proxied()
+		auto := pipeline.Auto(c)
+		incr := func(ctx context.Context, name string) <-chan error {
+			result := make(chan error, 1)
+			go func() { result <- dropped(bound.NewValue[int](auto, name).IncrBy(ctx, 1)) }()
+			return result
+		}
+		// Stalled round trips fill the lane; the first is its caller's own.
+		var traps []*harness.Trap
+		var results []<-chan error
+		cancelled, cancel := context.WithCancel(ctx)
+		for i, ctx := range []context.Context{ctx, cancelled} {
+			name := "stalled" + strconv.Itoa(i)
+			traps, results = append(traps, proxy.Arm(harness.Stall, name)), append(results, incr(ctx, name))
+			<-traps[i].Sprung
+		}
+		patient := incr(ctx, "patient")
+		short, stop := context.WithTimeout(ctx, 50*time.Millisecond)
+		defer stop()
+		unsent := <-incr(short, "unsent")
+		assert.ErrorIs(e, unsent, context.DeadlineExceeded)
+		assert.NotErrorIs(e, unsent, client.ErrUnknownOutcome)
+		cancel()
+		sent := <-results[1]
+		assert.ErrorIs(e, sent, client.ErrUnknownOutcome)
+		assert.ErrorIs(e, sent, context.Canceled)
+
+		// A lock does not wait behind them.
+		e.ok(lock.New(auto, lock.Options{}).Do(ctx, "l", func(ctx context.Context) error { return lock.FromContext(ctx).Extend(ctx, time.Minute) }))
+		for _, trap := range traps {
+			trap.Release()
+		}
+		e.ok(<-results[0])
+		e.ok(<-patient)
+		e.is(0)(e.rdb.Exists(ctx, c.Key("unsent")).Result())
+	})
+}
+
+func TestASlowNodeDoesNotStallAutoForTheOthers(t *testing.T) {
+	on(t, []string{"cluster"}, func(e *env) {
+		c, proxy := e.proxied()
+		auto, cluster := pipeline.Auto(c), c.Redis().(*redis.ClusterClient)
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		for range 2 {
+			trap := proxy.Arm(harness.Stall, "slow")
+			defer trap.Release()
+			wg.Go(func() { must(bound.NewValue[int](auto, "slow").IncrBy(ctx, 1)) })
+			<-trap.Sprung
+		}
+		short, cancel := context.WithTimeout(ctx, 3*time.Second)
+		defer cancel()
+		answered := 0
+		for _, name := range numbered("k", 30) {
+			if must(cluster.MasterForKey(ctx, c.Key(name))) != must(cluster.MasterForKey(ctx, c.Key("slow"))) {
+				e.is(1)(bound.NewValue[int](auto, name).IncrBy(short, 1))
+				answered++
+			}
+		}
+		assert.Positive(e, answered)
+	})
+}
+
+func heapInUse() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func TestBatcherMemoryStaysFlat(t *testing.T) {
+	total := 100_000
+	if everything {
+		total = 10_000_000
+	}
+	on(t, []string{"redis"}, func(e *env) {
+		ignore := goleak.IgnoreCurrent()
+		c, proxy := e.proxied()
+		b, uv := pipeline.NewBatcher(c, pipeline.BatcherOptions{}), bound.NewHLL[int](c, "uv")
+		base, peak := heapInUse(), uint64(0)
+		for i := range total {
+			if i%(total/10) == total/20 {
+				// While the server stalls, submitters wait, and can give up.
+				trap := proxy.Arm(harness.Stall, "pfadd")
+				short, cancel := context.WithTimeout(ctx, 60*time.Millisecond)
+				var err error
+				for err == nil {
+					_, err = pipeline.Submit(short, b, uv.AddOp(i))
+				}
+				cancel()
+				require.ErrorIs(e, err, context.DeadlineExceeded)
+				peak = max(peak, heapInUse())
+				trap.Release()
+			}
+			must(pipeline.Submit(ctx, b, uv.AddOp(i)))
+		}
+		e.ok(b.Close(ctx))
+		stats := b.Stats()
+		e.Logf("%+v; the heap grew by %d KB at most", stats, (max(peak, base)-base)>>10)
+		assert.Less(e, peak, base+8<<20)
+		assert.GreaterOrEqual(e, stats.Operations, int64(total))
+		assert.Less(e, stats.Commands, stats.Operations/10)
+		e.near(float64(total), float64(total)/40)(uv.Count(ctx))
+		e.ok(c.Redis().Close())
+		proxy.Close()
+		goleak.VerifyNone(e, ignore)
+	})
+}

@@ -1,0 +1,262 @@
+// Package integration is the conformance suite: one set of tests for every server,
+// topology and way of calling. REDISKIT_ALL=1 adds the targets and the faults of
+// `make test-all`, and REDISKIT_TARGETS picks targets by name.
+package integration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/integration/harness"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/scan"
+)
+
+var (
+	ctx        = context.Background()
+	fleet      harness.Fleet
+	everything = os.Getenv("REDISKIT_ALL") != ""
+	serial     atomic.Int64
+)
+
+func TestMain(m *testing.M) {
+	logging.Disable()
+	if role := os.Getenv(roleVariable); role != "" {
+		playRole(strings.Fields(role))
+	}
+	code := m.Run()
+	if err := fleet.Close(); err != nil {
+		fmt.Println(err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// env is one test on one target, under a prefix of its own.
+type env struct {
+	*testing.T
+	*harness.Target
+	rdb redis.UniversalClient // for hand-written calls
+	c   *client.Client
+}
+
+// Name settles which of the two embedded names testify prints.
+func (e *env) Name() string { return e.T.Name() }
+
+func targetNames() []string {
+	if names := os.Getenv("REDISKIT_TARGETS"); names != "" {
+		return strings.Split(names, ",")
+	}
+	return harness.Names(everything)
+}
+
+func newEnv(t *testing.T, target *harness.Target) *env {
+	e := &env{T: t, Target: target}
+	e.rdb = e.dial(nil)
+	e.c = client.New(e.rdb).WithPrefix(fmt.Sprintf("app:%d:", serial.Add(1)))
+	return e
+}
+
+func (e *env) dial(proxy *harness.Proxy) redis.UniversalClient {
+	rdb := e.Dial(proxy)
+	e.Cleanup(func() { _ = rdb.Close() })
+	return rdb
+}
+
+// proxied returns a client with e's prefix, behind a fault proxy of its own.
+func (e *env) proxied() (*client.Client, *harness.Proxy) {
+	proxy := new(harness.Proxy)
+	e.Cleanup(proxy.Close)
+	return client.New(e.dial(proxy)).WithPrefix(e.c.Key("")), proxy
+}
+
+// on runs test on those of the named targets that this run has. What cannot be had
+// is listed at the end.
+func on(t *testing.T, names []string, test func(e *env)) {
+	for _, name := range targetNames() {
+		if !slices.Contains(names, name) {
+			continue
+		}
+		if target, err := fleet.Get(name); err == nil {
+			t.Run(name, func(t *testing.T) { test(newEnv(t, target)) })
+		}
+	}
+}
+
+// everywhere runs test on every target.
+func everywhere(t *testing.T, test func(e *env)) { on(t, targetNames(), test) }
+
+// realRedis names the targets for tests of timing and faults.
+var realRedis = []string{"redis", "container", "redis6.2", "cluster", "sentinel"}
+
+// conform runs test on every target, once with direct calls and once with each of
+// them sent in the middle of a pipeline.
+func conform(t *testing.T, test func(e *env)) {
+	everywhere(t, func(e *env) {
+		e.Run("direct", func(t *testing.T) { test(newEnv(t, e.Target)) })
+		e.Run("batched", func(t *testing.T) {
+			e := newEnv(t, e.Target)
+			inner := (*engine.Client)(e.c)
+			e.c = (*client.Client)(inner.WithDispatcher(batching{inner.Conn()}))
+			test(e)
+		})
+	})
+}
+
+// batching sends each operation as a Batch does, between two others on its key.
+type batching struct{ conn *engine.Conn }
+
+func (b batching) Do(ctx context.Context, r engine.Request) (any, error) {
+	neighbour := engine.Request{Key: r.Key, Args: []any{"exists", r.Key}, Effect: engine.Read}
+	calls := []*engine.Call{{Request: neighbour}, {Request: r}}
+	if r.Instead == nil {
+		calls = append(calls, &engine.Call{Request: neighbour})
+	}
+	(&engine.Runner{Conn: b.conn}).Run(ctx, calls)
+	return calls[1].Reply, calls[1].Err
+}
+
+// needs skips the test if the target is declared to lack c.
+func (e *env) needs(c harness.Capability) {
+	if !e.Has(c) {
+		e.Skipf("%s lacks %s", e.Target.Name, c)
+	}
+}
+
+// ownServer starts a server that the test may flush, configure or kill.
+func ownServer(t *testing.T, p harness.Program, args ...string) *harness.Server {
+	s, err := harness.Start(p, args...)
+	available(t, err)
+	t.Cleanup(s.Stop)
+	return s
+}
+
+func available(t *testing.T, err error) {
+	if errors.Is(err, harness.ErrUnavailable) && !harness.InCI() {
+		t.Skip(err)
+	}
+	require.NoError(t, err)
+}
+
+// onServer returns an env for a server of the test's own.
+func onServer(t *testing.T, o redis.UniversalOptions) *env {
+	return newEnv(t, &harness.Target{Name: "own", Dial: func(proxy *harness.Proxy) redis.UniversalClient {
+		o := o
+		if proxy != nil {
+			o.Dialer = proxy.Dial
+		}
+		return redis.NewUniversalClient(&o)
+	}})
+}
+
+func at(addrs ...string) redis.UniversalOptions { return redis.UniversalOptions{Addrs: addrs} }
+
+// is checks a call's result: e.is(want)(handle.Get(ctx)). Integers of any type are
+// compared by value.
+func (e *env) is(want any) func(got any, err error) {
+	return func(got any, err error) {
+		e.Helper()
+		if assert.NoError(e, err) {
+			assert.EqualValues(e, want, got)
+		}
+	}
+}
+
+// has is like is, for a slice in any order.
+func (e *env) has(want ...any) func(got any, err error) {
+	return func(got any, err error) {
+		e.Helper()
+		if assert.NoError(e, err) {
+			assert.ElementsMatch(e, want, got)
+		}
+	}
+}
+
+// near is like is, for a number within a tolerance.
+func (e *env) near(want, tolerance float64) func(got any, err error) {
+	return func(got any, err error) {
+		e.Helper()
+		if assert.NoError(e, err) {
+			assert.InDelta(e, want, reflect.ValueOf(got).Convert(reflect.TypeFor[float64]()).Float(), tolerance)
+		}
+	}
+}
+
+// fails checks a call's error: e.fails(client.ErrNotFound)(handle.Get(ctx)).
+func (e *env) fails(want error) func(any, error) {
+	return func(_ any, err error) {
+		e.Helper()
+		assert.ErrorIs(e, err, want)
+	}
+}
+
+func (e *env) ok(err error) {
+	e.Helper()
+	require.NoError(e, err)
+}
+
+// must returns a result that has to be free of error.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// keys returns the names under e's prefix.
+func (e *env) keys() []string { return must(scan.Collect(scan.Keys(ctx, e.c, scan.Options{}))) }
+
+// numbered returns prefix0, prefix1 and so on.
+func numbered(prefix string, n int) []string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = prefix + strconv.Itoa(i)
+	}
+	return items
+}
+
+// traffic is a go-redis hook that counts what a client sends.
+type traffic struct{ trips, commands atomic.Int64 }
+
+func watch(c *client.Client) *traffic {
+	t := new(traffic)
+	c.Redis().AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+		if name := cmds[0].Name(); name != "hello" && name != "client" {
+			t.trips.Add(1)
+			t.commands.Add(int64(len(cmds)))
+		}
+		return send()
+	}))
+	return t
+}
+
+// around is a go-redis hook that wraps every round trip.
+type around func(cmds []redis.Cmder, send func() error) error
+
+func (around) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (h around) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		return h([]redis.Cmder{cmd}, func() error { return next(ctx, cmd) })
+	}
+}
+
+func (h around) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		return h(cmds, func() error { return next(ctx, cmds) })
+	}
+}
