@@ -3,7 +3,6 @@ package bloom
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -27,61 +26,54 @@ func (j job) bitmap(ctx context.Context, h header, b *batch) error {
 		_, err := j.script(ctx, b, b.all(), false)
 		return err
 	}
-	b.digests = make([]digest, len(b.data))
-	for i, data := range b.data {
-		b.digests[i] = digestOf(data)
-	}
+	b.hash()
 	if j.add {
 		return j.addWindows(ctx, h, b)
 	}
 
-	absent, err := j.absent(ctx, h, h.layers, b, b.all())
-	if err != nil {
+	if _, err := j.absent(ctx, h, h.layers, b, b.all()); err != nil {
 		return err
 	}
 	// The windows count only if they came from the filter that is still there.
-	if after, _, err := inspect(ctx, j.handle, j.name); err != nil {
-		return err
-	} else if after.id != h.id {
+	after, _, err := inspect(ctx, j.handle, j.name)
+	if err == nil && after.id != h.id {
 		return errReplaced
 	}
-	for i := range b.flags {
-		b.flags[i] = true
-	}
-	for _, i := range absent {
-		b.flags[i] = false
-	}
-	return nil
+	return err
 }
 
 func (j job) target(h header) *window.Target {
 	return &window.Target{Handle: j.handle, Name: j.name, Effect: engine.Once, Guard: h.guard(), GuardAt: idAt}
 }
 
-// windows sorts items into the windows of layer n. It also returns where each
-// item's block lies within the layer.
-func (h header) windows(n int, b *batch, items []int32) ([]window.Window, []uint32) {
+// windows sorts items into the windows of layer n. Their Items are indexes into b.
+func (h header) windows(n int, b *batch, items []int32) []window.Window {
 	l, at := h.plan[n], make([]uint32, len(items))
 	for k, i := range items {
 		at[k] = l.offset(b.digests[i])
 	}
 	windows, _ := window.Plan(at, h.start(n), int(l.blockSize), math.MaxInt32)
-	return windows, at
+	if len(items) < len(b.digests) {
+		for _, w := range windows {
+			for n, k := range w.Items {
+				w.Items[n] = items[k]
+			}
+		}
+	}
+	return windows
 }
 
 // absent removes from items, in place, those that are in one of the first layers.
 func (j job) absent(ctx context.Context, h header, layers int, b *batch, items []int32) ([]int32, error) {
-	for n, l := range slices.Backward(h.plan[:layers]) {
-		windows, at := h.windows(n, b, items)
-		start, cut := h.start(n), false
-		err := j.target(h).Read(ctx, windows, func(w window.Window, data string) bool {
+	for n := layers - 1; n >= 0; n-- {
+		l, start, cut := h.plan[n], h.start(n), false
+		err := j.target(h).Read(ctx, h.windows(n, b, items), func(w window.Window, data string) bool {
 			if cut = int64(len(data)) != w.Length; cut {
 				return false
 			}
-			for _, k := range w.Items {
-				if l.has(data[start+int64(at[k])-w.Offset:], b.digests[items[k]]) {
-					items[k] = -1
-				}
+			skipped := uint32(w.Offset - start)
+			for k, d := range b.gather(w.Items) {
+				b.flags[w.Items[k]] = l.has(data[l.offset(d)-skipped:], d)
 			}
 			return true
 		})
@@ -90,7 +82,16 @@ func (j job) absent(ctx context.Context, h header, layers int, b *batch, items [
 		} else if err != nil {
 			return nil, err
 		}
-		items = slices.DeleteFunc(items, func(i int32) bool { return i < 0 })
+		// A lookup keeps the flags as its result; for an add, a present item is not new.
+		kept := 0
+		for _, i := range items {
+			items[kept] = i
+			if !b.flags[i] {
+				kept++
+			}
+			b.flags[i] = b.flags[i] && !j.add
+		}
+		items = items[:kept]
 	}
 	return items, nil
 }
@@ -141,10 +142,10 @@ func (j job) addReserved(ctx context.Context, h header, b *batch, items []int32)
 	}
 
 	l, start := h.plan[last], h.start(last)
-	windows, at := h.windows(last, b, items)
-	left, err := j.target(h).Update(ctx, windows, func(w window.Window, data []byte) {
-		for _, k := range w.Items {
-			b.flags[items[k]] = l.set(data[start+int64(at[k])-w.Offset:], b.digests[items[k]])
+	left, err := j.target(h).Update(ctx, h.windows(last, b, items), func(w window.Window, data []byte) {
+		skipped := uint32(w.Offset - start)
+		for k, d := range b.gather(w.Items) {
+			b.flags[w.Items[k]] = l.set(data[l.offset(d)-skipped:], d)
 		}
 	})
 	if err != nil {
@@ -152,8 +153,8 @@ func (j job) addReserved(ctx context.Context, h header, b *batch, items []int32)
 	}
 
 	// What others kept changing, or have sealed, goes item by item.
-	for n, k := range left {
-		left[n], b.flags[items[k]] = items[k], false
+	for _, i := range left {
+		b.flags[i] = false
 	}
 	byWindows := b.count(items)
 	j.prepaid = h.layers
@@ -186,23 +187,4 @@ func numberAndHeader(r any) (n int64, h header, err error) {
 		h, err = parseHeader(data)
 	}
 	return n, h, err
-}
-
-func (b *batch) count(items []int32) (n int) {
-	for _, i := range items {
-		if b.flags[i] {
-			n++
-		}
-	}
-	return n
-}
-
-// distinct removes from items, in place, all but the first of each digest.
-func (b *batch) distinct(items []int32) []int32 {
-	seen := make(map[digest]struct{}, len(items))
-	return slices.DeleteFunc(items, func(i int32) bool {
-		before := len(seen)
-		seen[b.digests[i]] = struct{}{}
-		return len(seen) == before
-	})
 }

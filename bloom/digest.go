@@ -40,13 +40,13 @@ func (l layer) shift() uint { return uint(32-bits.TrailingZeros32(8*l.blockSize)
 // has reports whether all bits of d are set in its block.
 func (l layer) has(block string, d digest) bool {
 	x, y, shift := d.x, d.y, l.shift()
+	var unset byte // stopping at the first would cost more in mispredicted branches
 	for range l.probes {
 		x, y = y, x*multiplier+y
-		if p := y >> shift; block[p/8]&(0x80>>(p%8)) == 0 {
-			return false
-		}
+		p := y >> shift
+		unset |= 0x80 >> (p % 8) &^ block[p/8]
 	}
-	return true
+	return unset == 0
 }
 
 // set sets the bits of d in its block, and reports whether any was clear.

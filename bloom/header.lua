@@ -54,18 +54,18 @@ local function open(key)
   return f
 end
 
-local function bytes(n, count)
-  if count == 0 then
-    return
-  end
-  local unit = 256 ^ (count - 1)
-  local rest = n % unit
-  return (n - rest) / unit, bytes(rest, count - 1)
-end
-
 -- save writes f's layers and room, and counts added more items.
 local function save(f, added)
-  local a, b, c, d, e, g = byte(f.header, 23, 28)
-  local items = ((((a * 256 + b) * 256 + c) * 256 + d) * 256 + e) * 256 + g + added
-  call('SETRANGE', f.key, '17', char(#f, bytes(f.room, 4)) .. char(bytes(items, 6)))
+  local counts = {#f, 0, 0, 0, 0, byte(f.header, 23, 28)}
+  local room = f.room
+  for at = 5, 2, -1 do
+    counts[at] = room % 256
+    room = (room - counts[at]) / 256
+  end
+  for at = 11, 6, -1 do
+    local sum = counts[at] + added
+    counts[at] = sum % 256
+    added = (sum - counts[at]) / 256
+  end
+  call('SETRANGE', f.key, '17', char(unpack(counts)))
 end

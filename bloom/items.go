@@ -2,7 +2,6 @@ package bloom
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -31,8 +30,8 @@ const scriptItems = 256
 
 // The first byte of a script's reply, and the flags after it.
 const (
-	isNative, hasGrown = 1, 2
-	yes, noRoom        = 1, 2
+	isNative, hasGrown, areBlocks = 1, 2, 3
+	yes, noRoom                   = 1, 2
 )
 
 // mergeItems merges requests whose own arguments are one digest and one item.
@@ -67,9 +66,10 @@ var plainReplies = [...]any{"\x00\x00", "\x00\x01", "\x00\x02"}
 // job is an action on one key.
 type job struct {
 	*action
-	handle  *client.Handle
-	id      string // if set, the creation that the key must hold
-	prepaid int    // if set, the layer in which room is reserved
+	handle   *client.Handle
+	id       string // if set, the creation that the key must hold
+	prepaid  int    // if set, the layer in which room is reserved
+	onClient bool   // a lookup fetches blocks
 }
 
 // draft calls items.lua. Its last arguments are the digests and the items.
@@ -78,11 +78,14 @@ func (j job) draft(digests any, items ...any) handle.Draft {
 	if j.add {
 		e = handle.ExpiryOf(h)
 	}
-	var id any = ""
+	var id, mode any = "", j.add
+	if j.onClient {
+		mode = 2
+	}
 	if j.id != "" {
 		id = j.id
 	}
-	r := itemsScript.Request(j.name, j.effect, []string{h.Key()}, len(items), uint8(e.Mode), e.Millis, j.add, id, j.prepaid, digests)
+	r := itemsScript.Request(j.name, j.effect, []string{h.Key()}, len(items), uint8(e.Mode), e.Millis, mode, id, j.prepaid, digests)
 	r.Args = append(r.Args, items...)
 	if j.add {
 		r.Instead = withStaging
@@ -152,18 +155,23 @@ func scripted(
 	c, full := handle.Client(h), false
 	err = engine.Stream(ctx, c, 16, handle.Map(slices.Chunk(indexes, size), func(chunk []int32) client.Op[struct{}] {
 		var items []any
-		digests := make([]byte, 0, len(chunk)*digestBytes)
-		for _, i := range chunk {
-			if digests = digestOf(b.data[i]).appendTo(digests); raw {
+		digests, wire := make([]digest, len(chunk)), make([]byte, 0, len(chunk)*digestBytes)
+		for n, i := range chunk {
+			digests[n] = digestOf(b.data[i])
+			if wire = digests[n].appendTo(wire); raw {
 				items = append(items, b.data[i])
 			}
 		}
-		return handle.Op(draft(digests, items...), func(r any) (struct{}, error) {
+		return handle.Op(draft(wire, items...), func(r any) (struct{}, error) {
+			all, _ := r.(string)
+			if all != "" && all[0] == areBlocks {
+				return struct{}{}, b.testBlocks(chunk, digests, all[1:])
+			}
 			flags, err := flagsOf(r, len(chunk))
 			for n := range len(flags) {
 				b.flags[chunk[n]], full = flags[n] == yes, full || flags[n] == noRoom
 			}
-			native = err == nil && r.(string)[0] == isNative
+			native = err == nil && all[0] == isNative
 			noteGrowth(ctx, c, h.Key(), r)
 			return struct{}{}, err
 		})
@@ -172,49 +180,4 @@ func scripted(
 		err = ErrFull
 	}
 	return native, err
-}
-
-// batch is the encoded items of a bulk call, and their results.
-type batch struct {
-	data    []string
-	flags   []bool
-	digests []digest // only for windows
-}
-
-func (b *batch) all() []int32 {
-	indexes := make([]int32, len(b.data))
-	for i := range indexes {
-		indexes[i] = int32(i)
-	}
-	return indexes
-}
-
-// A pass bounds the memory of a bulk call.
-const (
-	passItems = 1 << 20
-	passBytes = 64 << 20
-)
-
-// inPasses encodes items and passes them to run, a pass at a time. A full filter
-// does not stop it, since later items may be present or lie in another shard.
-func inPasses[T any](coder *handle.Coder[T], items []T, run func(data []string, flags []bool) error) ([]bool, error) {
-	var full error
-	flags, data := make([]bool, len(items)), make([]string, 0, min(len(items), passItems))
-	for start, bytes := 0, 0; start < len(items); start, data, bytes = start+len(data), data[:0], 0 {
-		for _, item := range items[start:min(start+passItems, len(items))] {
-			encoded, err := coder.Encode(item)
-			if err != nil {
-				return nil, err
-			}
-			if data, bytes = append(data, encoded), bytes+len(encoded); bytes >= passBytes {
-				break
-			}
-		}
-		if err := run(data, flags[start:start+len(data)]); errors.Is(err, ErrFull) {
-			full = err
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return flags, full
 }

@@ -1,8 +1,10 @@
 -- Adds items to a filter, or looks them up.
 -- KEYS    the filter; after STAGED, also its staging key
--- ARGV    expiry mode, ms; 1 to add, 0 to look up; the id that the filter must have, or '';
---         the prepaid layer, or 0; the digests; the items, unless a bitmap is expected
--- Reply   one byte: 0 bitmap, 1 native, 2 a bitmap that grew; then probe's flags, a byte each
+-- ARGV    expiry mode, ms; 1 to add, 0 to look up, 2 to look up on the client if it can;
+--         the id that the filter must have, or ''; the prepaid layer, or 0; the digests;
+--         the items, unless a bitmap is expected
+-- Reply   the byte 0 for a bitmap, 1 for a native filter or 2 for a bitmap that grew, and
+--         then probe's flags, a byte each; or the byte 3 and the result of blocks
 -- Resend  safe for a lookup; an add would call its items present
 local add, id, digests = ARGV[3] == '1', ARGV[4], ARGV[6]
 local f, failed = open(KEYS[1])
@@ -33,6 +35,9 @@ if f.state == 'n' then
   end
 end
 
+if ARGV[3] == '2' and not f.native then
+  return '\3' .. blocks(f, digests)
+end
 local layers = #f
 local flags = probe(f, add, digests, 7, nil, ARGV[5] + 0)
 if add then

@@ -51,6 +51,7 @@ func (j job) few(ctx context.Context, b *batch) error {
 }
 
 func (j job) script(ctx context.Context, b *batch, indexes []int32, raw bool) (native bool, err error) {
+	j.onClient = !j.add
 	return scripted(ctx, j.handle, b, indexes, scriptItems, raw, j.draft)
 }
 

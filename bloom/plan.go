@@ -53,13 +53,13 @@ func sizeLayer(capacity int64, rate float64) layer {
 	items := float64(capacity) * (1 + rate)
 	classic := -items * math.Log(rate) / (math.Ln2 * math.Ln2) / 8
 	l := layer{capacity: uint32(capacity)}
-	// Larger blocks fill more evenly, and cost more to change in Lua.
+	// Larger blocks fill more evenly, and cost more to read.
 	for l.blockSize = 64; ; l.blockSize *= 2 {
 		best := layer{blocks: math.MaxUint32}
 		ideal := uint32(min(max(-math.Log2(rate), 1), 40))
-		for l.probes = ideal * 3 / 4; l.probes <= ideal; l.probes++ {
-			// Each probe costs time, so one more must save 1% of the memory.
-			if l.blocks = l.fewestBlocks(items, rate, classic); l.probes > 0 && float64(l.blocks) < 0.99*float64(best.blocks) {
+		for l.probes = ideal * 2 / 3; l.probes <= ideal; l.probes++ {
+			// Each probe costs time, so one more must save 2.5% of the memory.
+			if l.blocks = l.fewestBlocks(items, rate, classic); l.probes > 0 && float64(l.blocks) < 0.975*float64(best.blocks) {
 				best = l
 			}
 		}

@@ -16,14 +16,79 @@ local function probeNative(f, add, first, known)
   return flags
 end
 
--- grow adds the next layer of the plan, if there is one.
+-- grow adds the next layer of the plan, and reports whether it could.
 local function grow(f)
-  if #f < f.planned then
-    local next = layer(f.header, #f + 1, f[#f].stop)
-    if type(redis.pcall('SETRANGE', f.key, next.stop - 1, '\0')) == 'number' then
-      f[#f + 1], f.room = next, next.capacity
+  local added = #f < f.planned and layer(f.header, #f + 1, f[#f].stop)
+  if not added or type(redis.pcall('SETRANGE', f.key, added.stop - 1, '\0')) ~= 'number' then
+    return false
+  end
+  f[#f + 1] = added
+  f.room = added.capacity
+  return true
+end
+
+-- The next two functions step through an item's bits as digest.go does. They assign x
+-- and y one at a time, because miniredis gets a parallel assignment of them wrong.
+local masks = {[0] = 128, 64, 32, 16, 8, 4, 2, 1}
+
+-- has reports whether all of an item's bits are set in a layer.
+local function has(key, layer, choice, x, y)
+  local size = layer.size
+  local offset, unit = layer.start + choice % layer.blocks * size, 536870912 / size
+  local block = call('GETRANGE', key, offset, offset + size - 1)
+  for _ = 1, layer.probes do
+    local z = (x * 1664525 + y) % 4294967296
+    x = y
+    y = z
+    local position = (z - z % unit) / unit
+    local bit = position % 8
+    local mask = masks[bit]
+    if byte(block, (position - bit) / 8 + 1) % (mask + mask) < mask then
+      return false
     end
   end
+  return true
+end
+
+-- set sets them, and returns 1 if any was clear. One BITFIELD is cheaper than
+-- rebuilding the block in Lua.
+local fields
+local function set(key, layer, choice, x, y)
+  local size, last = layer.size, 4 * layer.probes + 2
+  local first, unit = 8 * (layer.start + choice % layer.blocks * size), 536870912 / size
+  fields = fields or {'BITFIELD', key}
+  for at = 5, last, 4 do
+    local z = (x * 1664525 + y) % 4294967296
+    x = y
+    y = z
+    fields[at - 2] = 'SET'
+    fields[at - 1] = 'u1'
+    fields[at] = first + (z - z % unit) / unit
+    fields[at + 1] = '1'
+  end
+  local old = redis.pcall(unpack(fields, 1, last))
+  if old.err then -- miniredis has no BITFIELD; any other failure comes again
+    for at = 5, last, 4 do
+      old[(at - 1) / 4] = call('SETBIT', key, fields[at], '1')
+    end
+  end
+  return 1 - math.min(unpack(old))
+end
+
+-- blocks returns the header and, layer by layer, the block of each item. The client
+-- tests the bits several times faster than Lua does.
+local function blocks(f, digests)
+  local key, all, n = f.key, {f.header}, 1
+  for _, layer in ipairs(f) do
+    local start, count, size = layer.start, layer.blocks, layer.size
+    for at = 1, #digests, 12 do
+      local a, b, c, d = byte(digests, at, at + 3)
+      local offset = start + (((a * 256 + b) * 256 + c) * 256 + d) % count * size
+      n = n + 1
+      all[n] = call('GETRANGE', key, offset, offset + size - 1)
+    end
+  end
+  return table.concat(all)
 end
 
 -- probe returns a flag for each item. A lookup gives 1 for present, and takes the
@@ -33,75 +98,30 @@ local function probe(f, add, digests, first, known, prepaid)
   if f.native then
     return probeNative(f, add, first, known)
   end
-  local flags, key, added, last = known or {}, f.key, 0, #f
-  local masks = {[0] = 128, 64, 32, 16, 8, 4, 2, 1}
+  local flags, key, added = known or {}, f.key, 0
   for i = 1, #digests / 12 do
-    if flags[i] ~= 1 then
-      local a, b, c, d, e, g, h, j, k, l, m, n = byte(digests, 12 * i - 11, 12 * i)
-      local choice = ((a * 256 + b) * 256 + c) * 256 + d
-      local x0, y0 = ((e * 256 + g) * 256 + h) * 256 + j, ((k * 256 + l) * 256 + m) * 256 + n
-      local open = add and (f.room > 0 or last == prepaid)
+    local a, b, c, d, e, g, h, j, k, l, m, n = byte(digests, 12 * i - 11, 12 * i)
+    local choice = ((a * 256 + b) * 256 + c) * 256 + d
+    local x, y = ((e * 256 + g) * 256 + h) * 256 + j, ((k * 256 + l) * 256 + m) * 256 + n
 
-      -- The layer that takes the item is tested as its bits are set.
-      local present = false
-      for at = open and last - 1 or last, 1, -1 do
-        local layer = f[at]
-        local size = layer.size
-        local offset = layer.start + choice % layer.blocks * size
-        local block, unit, x, y = call('GETRANGE', key, offset, offset + size - 1), 536870912 / size, x0, y0
-        present = true
-        for _ = 1, layer.probes do
-          x, y = y, (x * 1664525 + y) % 4294967296
-          local position = (y - y % unit) / unit
-          local bit = position % 8
-          local mask = masks[bit]
-          if byte(block, (position - bit) / 8 + 1) % (mask + mask) < mask then
-            present = false
-            break
-          end
-        end
-        if present then
-          break
-        end
-      end
+    -- A layer that can take the item is tested as its bits are set.
+    local last = #f
+    local roomy, present = add and (f.room > 0 or last == prepaid), flags[i] == 1
+    for at = roomy and last - 1 or last, 1, -1 do
+      present = present or has(key, f[at], choice, x, y)
+    end
 
-      if not add then
-        flags[i] = present and 1 or 0
-      elseif present then
-        flags[i] = 0
-      else
-        if not open then
-          grow(f)
-          last = #f
-        end
-        if open or f.room > 0 then
-          local layer = f[last]
-          local size = layer.size
-          local offset = layer.start + choice % layer.blocks * size
-          local block = {byte(call('GETRANGE', key, offset, offset + size - 1), 1, size)}
-          local unit, x, y, new = 536870912 / size, x0, y0, 0
-          for _ = 1, layer.probes do
-            x, y = y, (x * 1664525 + y) % 4294967296
-            local position = (y - y % unit) / unit
-            local bit = position % 8
-            local mask, at = masks[bit], (position - bit) / 8 + 1
-            local value = block[at]
-            if value % (mask + mask) < mask then
-              block[at], new = value + mask, 1
-            end
-          end
-          if new == 1 then
-            call('SETRANGE', key, offset, char(unpack(block)))
-            added = added + 1
-            if last ~= prepaid then
-              f.room = f.room - 1
-            end
-          end
-          flags[i] = new
-        else
-          flags[i] = 2
-        end
+    if present or not add then
+      flags[i] = present and not add and 1 or 0
+    elseif roomy or grow(f) then
+      local new = set(key, f[#f], choice, x, y)
+      flags[i] = new
+      added = added + new
+      if #f ~= prepaid then
+        f.room = f.room - new
       end
+    else
+      flags[i] = 2
     end
   end
   if added > 0 then

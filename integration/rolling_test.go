@@ -17,7 +17,7 @@ func TestRollingRemembersForItsWindow(t *testing.T) {
 		zone := must(time.LoadLocation("Asia/Shanghai"))
 		now := time.Date(2020, 12, 28, 23, 0, 0, 0, zone)
 		cfg.Capacity = 300
-		week := bloom.NewRolling[string](e.c, "seen", cfg, bloom.Window{Period: 24 * time.Hour, Keep: 7, Location: zone, Now: func() time.Time { return now.UTC() }})
+		week := bloom.NewRolling[string](e.c, "{seen}", cfg, bloom.Window{Period: 24 * time.Hour, Keep: 7, Location: zone, Now: func() time.Time { return now.UTC() }})
 		e.is(false)(week.Contains(ctx, "a"))
 		e.is([]bool{false, false})(week.ContainsMany(ctx, []string{"a", "b"}))
 		assert.Empty(e, e.keys(), "reads create nothing")

@@ -32,6 +32,8 @@ type Conn struct {
 	Topology    Topology
 	PoolSize    int           // connections for each node
 	ReadTimeout time.Duration // not positive when there is none
+	// ReplicaReads says that go-redis may send a read, but not a script, to a replica.
+	ReplicaReads bool
 
 	retries                int
 	minBackoff, maxBackoff time.Duration
@@ -48,11 +50,13 @@ func newConn(rdb redis.UniversalClient, owned bool) *Conn {
 	case *redis.ClusterClient:
 		o := rdb.Options()
 		c.configure(Cluster, o.PoolSize, o.MaxRedirects, o.ReadTimeout, o.MinRetryBackoff, o.MaxRetryBackoff)
+		c.ReplicaReads = o.ReadOnly
 	case *redis.Ring:
 		o := rdb.Options()
 		c.configure(Ring, o.PoolSize, o.MaxRetries, o.ReadTimeout, o.MinRetryBackoff, o.MaxRetryBackoff)
 	default:
 		c.configure(topologyBehind(rdb), 0, 3, 0, 10*time.Millisecond, time.Second)
+		c.ReplicaReads = c.Topology == Hidden
 	}
 	return c
 }

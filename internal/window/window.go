@@ -93,8 +93,7 @@ func (t *Target) Read(ctx context.Context, windows []Window, see func(w Window, 
 	more := true
 	return engine.Stream(ctx, handle.Client(t.Handle), depth, func(yield func(engine.Op[fetched]) bool) {
 		for _, w := range windows {
-			d := handle.Read(t.Handle, t.Name, "getrange", w.Offset, w.Offset+w.Length-1)
-			if !more || !yield(handle.Op(d, func(r any) (fetched, error) {
+			if !more || !yield(handle.Op(t.fetch(w), func(r any) (fetched, error) {
 				data, err := reply.Text(r)
 				return fetched{w, data}, err
 			})) {
@@ -104,10 +103,23 @@ func (t *Target) Read(ctx context.Context, windows []Window, see func(w Window, 
 	}, func(f fetched) { more = more && see(f.Window, f.data) })
 }
 
-//go:embed swap.lua
-var swapLua string
+// fetch drafts a read that reaches the master: a replica may be behind.
+func (t *Target) fetch(w Window) handle.Draft {
+	if handle.Client(t.Handle).Conn().ReplicaReads {
+		return handle.Script(t.Handle, t.Name, engine.Read, fetchScript, nil, w.Offset, w.Offset+w.Length-1)
+	}
+	return handle.Read(t.Handle, t.Name, "getrange", w.Offset, w.Offset+w.Length-1)
+}
 
-var swapScript = engine.NewScript(handle.ExpireLua, swapLua)
+var (
+	//go:embed fetch.lua
+	fetchLua string
+	//go:embed swap.lua
+	swapLua string
+
+	fetchScript = engine.NewScript(fetchLua)
+	swapScript  = engine.NewScript(handle.ExpireLua, swapLua)
+)
 
 // The replies of swap.lua.
 const (

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"testing"
+)
+
+// BenchmarkCases has every side of every case, for benchstat and pprof.
+func BenchmarkCases(b *testing.B) {
+	w := new(World)
+	defer w.Close()
+	for _, c := range allCases() {
+		if c.NeedsModule && os.Getenv("REDISBLOOM_MODULE") == "" {
+			continue
+		}
+		b.Run(c.Name, func(b *testing.B) {
+			site := w.open(c.Place)
+			defer site.close()
+			for _, side := range c.Sides(site) {
+				b.Run("side="+side.Name, func(b *testing.B) {
+					b.ReportAllocs()
+					items := 0.0
+					for b.Loop() {
+						if side.Reset != nil {
+							b.StopTimer()
+							side.Reset()
+							b.StartTimer()
+						}
+						m := Metrics{}
+						side.Run(m)
+						items += cmp.Or(m["items"], float64(side.Items), float64(c.Items))
+					}
+					b.ReportMetric(float64(b.Elapsed())/items, "ns/item")
+				})
+			}
+		})
+	}
+}

@@ -1,0 +1,201 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/rueidis"
+
+	"github.com/rediskit/rediskit/bloom"
+	"github.com/rediskit/rediskit/bound"
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/pipeline"
+)
+
+// concurrently has so many goroutines make n calls between them, and notes the 99th
+// percentile of their latency.
+func concurrently(goroutines, n int, m Metrics, call func(i int)) {
+	latencies := make([]time.Duration, n)
+	var wg sync.WaitGroup
+	for g := range goroutines {
+		wg.Go(func() {
+			for i := g; i < n; i += goroutines {
+				began := time.Now()
+				call(i)
+				latencies[i] = time.Since(began)
+			}
+		})
+	}
+	wg.Wait()
+	var sample []time.Duration // sorting them all would count as time
+	for i := 0; i < n; i += 1 + n/2000 {
+		sample = append(sample, latencies[i])
+	}
+	slices.Sort(sample)
+	m["p99 µs"] = float64(sample[len(sample)*99/100].Microseconds())
+}
+
+// call is one single call, on a key and an item. Each form gives a yes or no.
+type call struct {
+	name    string
+	module  bool
+	prepare func(s *Site, keys, items []string)
+	kit     func(c *client.Client, key, item string) bool
+	command string
+	blind   bool // its yes or no depends on the order of the callers
+}
+
+var callFilter = bloom.Config{Capacity: 1_000_000, ErrorRate: 1e-7}
+
+func reserve(s *Site, keys, items []string) {
+	f := bloom.New[string](s.Kit, keys[0], callFilter)
+	must(f.Create(ctx))
+	must(f.AddMany(ctx, items[:len(items)/2]))
+}
+
+var calls = []call{
+	{"bloom-lookup", true, reserve, func(c *client.Client, key, item string) bool {
+		return must(bloom.New[string](c, key, callFilter).Contains(ctx, item))
+	}, "BF.EXISTS", false},
+	{"bloom-add", true, reserve, func(c *client.Client, key, item string) bool {
+		return must(bloom.New[string](c, key, callFilter).Add(ctx, item))
+	}, "BF.ADD", false},
+	{"hll-add", false, func(*Site, []string, []string) {}, func(c *client.Client, key, item string) bool {
+		check(bound.NewHLL[string](c, key).Add(ctx, item))
+		return false
+	}, "PFADD", true},
+	{"hash-get", false, func(s *Site, keys, items []string) {
+		var cmds []redis.Cmder
+		for i, item := range items {
+			cmds = append(cmds, redis.NewCmd(ctx, "hset", keys[i%len(keys)], item, i%2))
+		}
+		send(s, cmds)
+	}, func(c *client.Client, key, item string) bool {
+		return must(bound.NewHash[string](c, key).Get(ctx, item)) == "1"
+	}, "HGET", false},
+}
+
+func callCase(name string, place Place, c call, goroutines, n, keyCount int, targets ...Target) Case {
+	place.Module = c.module
+	return Case{Name: fmt.Sprintf("auto/%s/%s", name, c.name), Place: place, NeedsModule: c.module, Items: n, Targets: targets, Sides: func(s *Site) (sides []Side) {
+		keys, items := numbered("key:", keyCount), numbered("item:", n)
+		add := func(name string, do func(key, item string) bool) {
+			var yes atomic.Int64
+			sides = append(sides, Side{
+				Name:   name,
+				Reset:  func() { yes.Store(0); s.Flush(); c.prepare(s, keys, items) },
+				Result: func() any { return []any{yes.Load(), s.Redis.PFCount(ctx, keys[0]).Val()} },
+				Run: func(m Metrics) {
+					concurrently(goroutines, n, m, func(i int) {
+						if do(keys[i%len(keys)], items[i]) && !c.blind {
+							yes.Add(1)
+						}
+					})
+				},
+			})
+		}
+		viaGoRedis := func(name string, rdb redis.UniversalClient) {
+			command := any(strings.ToLower(c.command))
+			add(name, func(key, item string) bool {
+				cmd := redis.NewBoolCmd(ctx, command, key, item)
+				_ = rdb.Process(ctx, cmd)
+				return must(cmd.Result())
+			})
+		}
+
+		auto := pipeline.Auto(s.Kit)
+		add("rediskit", func(key, item string) bool { return c.kit(auto, key, item) })
+		viaGoRedis("go-redis", s.Redis)
+		if goroutines == 1 {
+			return sides
+		}
+		viaGoRedis("AutoPipeline", must(s.NewRedis().AutoPipeline()))
+		viaGoRedis("AsyncAutoPipeline", must(s.NewRedis().AsyncAutoPipeline()))
+		viaGoRedis("AutoPipeline, full duplex", must(s.NewRedis().AutoPipelineWithOptions(&redis.AutoPipelineOptions{FullDuplex: true})))
+		for _, delay := range []time.Duration{0, 20 * time.Microsecond} {
+			r := s.Rueidis(delay)
+			add(fmt.Sprint("rueidis, flush delay ", delay), func(key, item string) bool {
+				reply := must(r.Do(ctx, r.B().Arbitrary(c.command).Keys(key).Args(item).Build()).ToAny())
+				return reply == true || reply == "1"
+			})
+		}
+		return sides
+	}}
+}
+
+// batchCase sends 10,000 commands of three words.
+func batchCase(name, command string, key func(i int) string, queue func(b *pipeline.Batch, c *client.Client, key, item string)) Case {
+	const n = 10_000
+	return Case{Name: "batch/" + name, Items: n, Rounds: 21, Targets: []Target{{Ratio: 1.5}}, Sides: func(s *Site) []Side {
+		keys, items, r := make([]string, n), numbered("i=", n), s.Rueidis(0)
+		for i := range keys {
+			keys[i] = key(i)
+		}
+		var lower any = strings.ToLower(command)
+		async := must(s.NewRedis().AsyncAutoPipeline())
+		sides := []Side{{Name: "rediskit", Run: func(Metrics) {
+			b := pipeline.NewBatch(s.Kit)
+			for i, item := range items {
+				queue(b, s.Kit, keys[i], item)
+			}
+			check(b.Exec(ctx))
+		}}, {Name: "go-redis pipeline", Run: func(Metrics) {
+			pipe := s.Redis.Pipeline()
+			for i, item := range items {
+				check(pipe.Process(ctx, redis.NewStatusCmd(ctx, lower, keys[i], item)))
+			}
+			must(pipe.Exec(ctx))
+		}}, {Name: "AsyncAutoPipeline", Run: func(Metrics) {
+			cmds := make([]*redis.StatusCmd, n)
+			for i, item := range items {
+				cmds[i] = redis.NewStatusCmd(ctx, lower, keys[i], item)
+				_ = async.Process(ctx, cmds[i])
+			}
+			for _, cmd := range cmds {
+				check(cmd.Err())
+			}
+		}}, {Name: "rueidis", Run: func(Metrics) {
+			cmds := make(rueidis.Commands, n)
+			for i, item := range items {
+				cmds[i] = r.B().Arbitrary(command).Keys(keys[i]).Args(item).Build()
+			}
+			for _, reply := range r.DoMulti(ctx, cmds...) {
+				check(reply.Error())
+			}
+		}}}
+		return writing(s, sides)
+	}}
+}
+
+// writing starts each side on empty servers, and compares what they leave.
+func writing(s *Site, sides []Side) []Side {
+	for i := range sides {
+		sides[i].Reset, sides[i].Result = s.Flush, func() any { return s.Digest() }
+	}
+	return sides
+}
+
+func pipelineCases() (cases []Case) {
+	for _, c := range calls {
+		cases = append(cases,
+			callCase("256", Place{}, c, 256, 51_200, 1, Target{Ratio: 2}, Target{Metric: "p99 µs", Ratio: 1}),
+			callCase("lone", Place{}, c, 1, 2000, 1, Target{Ratio: 1 / 1.1}))
+		if !c.module {
+			cases = append(cases,
+				callCase("scattered", Place{}, c, 256, 51_200, 51_200, Target{Ratio: 1}),
+				callCase("256+1ms", Place{Remote: true}, c, 256, 10_240, 1, Target{Ratio: 1 / 1.1}))
+		}
+	}
+	return append(cases,
+		batchCase("set", "SET", func(i int) string { return fmt.Sprint("abc", i) }, func(b *pipeline.Batch, c *client.Client, key, item string) {
+			pipeline.Queue(b, bound.NewValue[string](c, key).SetOp(item))
+		}),
+		batchCase("pfadd", "PFADD", func(int) string { return "uv" }, func(b *pipeline.Batch, c *client.Client, key, item string) {
+			pipeline.Queue(b, bound.NewHLL[string](c, key).AddOp(item))
+		}))
+}
