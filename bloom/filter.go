@@ -34,7 +34,7 @@ type Filter[T any] struct {
 // operation ErrInvalid.
 func New[T any](c *client.Client, name string, cfg Config) *Filter[T] {
 	f := &Filter[T]{config: cfg}
-	f.Handle, f.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
+	handle.BindIdentities(&f.Handle, &f.coder, (*engine.Client)(c), name)
 	if cfg.Shards > 1 && cfg.Shards <= maxShards {
 		handle.Spread(&f.Handle, cfg.Shards)
 	}

@@ -85,7 +85,7 @@ type Rolling[T any] struct {
 // cfg.Shards is not allowed.
 func NewRolling[T any](c *client.Client, name string, cfg Config, w Window) *Rolling[T] {
 	r := &Rolling[T]{config: cfg, window: w}
-	r.handle, r.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
+	handle.BindIdentities(&r.handle, &r.coder, (*engine.Client)(c), name)
 	return r
 }
 

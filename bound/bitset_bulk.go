@@ -88,7 +88,7 @@ func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, valu
 	}
 
 	sparse = append(sparse, contested...)
-	err = engine.Stream(ctx, c, 8, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
+	err = engine.Stream(ctx, c, 16, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
 		args := make([]any, 0, 4*len(items))
 		for _, i := range items {
 			args = append(args, "set", "u1", offsets[i], bit(value))
@@ -148,7 +148,7 @@ func (b *BitSet) getPass(ctx context.Context, name string, offsets []int64, valu
 
 	// Bits past the end are clear, and asking for them crashes Kvrocks.
 	sparse = slices.DeleteFunc(sparse, func(i int32) bool { return offsets[i] >= 8*length })
-	err = engine.Stream(ctx, c, 8, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
+	err = engine.Stream(ctx, c, 16, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
 		args := make([]any, 0, 3*len(items))
 		for _, i := range items {
 			args = append(args, "get", "u1", offsets[i])

@@ -22,9 +22,9 @@ type Hash[V any] struct {
 
 // NewHash binds a Hash to the key name.
 func NewHash[V any](c *client.Client, name string) *Hash[V] {
-	h := new(Hash[V])
-	h.Handle, h.coder = handle.OfValues[V]((*engine.Client)(c), name)
-	return h
+	var h Hash[V]
+	handle.BindValues(&h.Handle, &h.coder, (*engine.Client)(c), name)
+	return &h
 }
 
 var (
@@ -102,7 +102,7 @@ func (h *Hash[V]) Fields(ctx context.Context) ([]string, error) { return h.Field
 
 // FieldsOp is the Op of Fields.
 func (h *Hash[V]) FieldsOp() client.Op[[]string] {
-	return handle.Op(handle.Read(&h.Handle, "Hash.Fields", "hkeys").AsStrings(), handle.Values[string]().Many)
+	return handle.Op(handle.Read(&h.Handle, "Hash.Fields", "hkeys").AsStrings(), handle.Strings.Many)
 }
 
 // Set stores the value of field (HSET).

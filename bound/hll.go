@@ -21,9 +21,9 @@ type HLL[T any] struct {
 
 // NewHLL binds an HLL to the key name.
 func NewHLL[T any](c *client.Client, name string) *HLL[T] {
-	h := new(HLL[T])
-	h.Handle, h.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
-	return h
+	var h HLL[T]
+	handle.BindIdentities(&h.Handle, &h.coder, (*engine.Client)(c), name)
+	return &h
 }
 
 var (

@@ -36,9 +36,9 @@ type List[V any] struct {
 
 // NewList binds a List to the key name.
 func NewList[V any](c *client.Client, name string) *List[V] {
-	l := new(List[V])
-	l.Handle, l.coder = handle.OfValues[V]((*engine.Client)(c), name)
-	return l
+	var l List[V]
+	handle.BindValues(&l.Handle, &l.coder, (*engine.Client)(c), name)
+	return &l
 }
 
 var (

@@ -20,9 +20,9 @@ type Set[T any] struct {
 
 // NewSet binds a Set to the key name.
 func NewSet[T any](c *client.Client, name string) *Set[T] {
-	s := new(Set[T])
-	s.Handle, s.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
-	return s
+	var s Set[T]
+	handle.BindIdentities(&s.Handle, &s.coder, (*engine.Client)(c), name)
+	return &s
 }
 
 var (

@@ -23,9 +23,9 @@ type SortedSet[T any] struct {
 
 // NewSortedSet binds a SortedSet to the key name.
 func NewSortedSet[T any](c *client.Client, name string) *SortedSet[T] {
-	z := new(SortedSet[T])
-	z.Handle, z.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
-	return z
+	var z SortedSet[T]
+	handle.BindIdentities(&z.Handle, &z.coder, (*engine.Client)(c), name)
+	return &z
 }
 
 var (

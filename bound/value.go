@@ -19,9 +19,9 @@ type Value[V any] struct {
 
 // NewValue binds a Value to the key name.
 func NewValue[V any](c *client.Client, name string) *Value[V] {
-	v := new(Value[V])
-	v.Handle, v.coder = handle.OfValues[V]((*engine.Client)(c), name)
-	return v
+	var v Value[V]
+	handle.BindValues(&v.Handle, &v.coder, (*engine.Client)(c), name)
+	return &v
 }
 
 // Get returns the value (GET), or ErrNotFound.

@@ -31,9 +31,9 @@ type Place[T any] struct {
 
 // New binds an Ops to the key name.
 func New[T any](c *client.Client, name string) *Ops[T] {
-	o := new(Ops[T])
-	o.Handle, o.coder = handle.OfIdentities[T]((*engine.Client)(c), name)
-	return o
+	var o Ops[T]
+	handle.BindIdentities(&o.Handle, &o.coder, (*engine.Client)(c), name)
+	return &o
 }
 
 // WithTTL returns a copy whose writes make the key expire ttl later.

@@ -184,7 +184,7 @@ func TestABatchMergesAndChunks(t *testing.T) {
 			pipeline.Queue(b, bound.NewValue[int](e.c, "abc"+strconv.Itoa(i)).SetOp(i))
 		}
 		e.ok(b.Exec(ctx))
-		assert.EqualValues(e, 3, sent.trips.Load())
+		assert.EqualValues(e, 1, sent.trips.Load())
 		if e.Has(harness.OneKeyspace) {
 			assert.LessOrEqual(e, sent.commands.Load(), int64(12))
 		}
@@ -235,7 +235,7 @@ func TestACallerLeavesAutoAtOnce(t *testing.T) {
 		var traps []*harness.Trap
 		var results []<-chan error
 		cancelled, cancel := context.WithCancel(ctx)
-		for i, ctx := range []context.Context{ctx, cancelled} {
+		for i, ctx := range []context.Context{ctx, cancelled, ctx, ctx} {
 			name := "stalled" + strconv.Itoa(i)
 			traps, results = append(traps, proxy.Arm(harness.Stall, name)), append(results, incr(ctx, name))
 			<-traps[i].Sprung
@@ -268,7 +268,7 @@ func TestASlowNodeDoesNotStallAutoForTheOthers(t *testing.T) {
 		auto, cluster := pipeline.Auto(c), c.Redis().(*redis.ClusterClient)
 		var wg sync.WaitGroup
 		defer wg.Wait()
-		for range 2 {
+		for range 4 {
 			trap := proxy.Arm(harness.Stall, "slow")
 			defer trap.Release()
 			wg.Go(func() { must(bound.NewValue[int](auto, "slow").IncrBy(ctx, 1)) })

@@ -30,7 +30,7 @@ func Auto(c *client.Client) *client.Client {
 
 // tripsPerLane round trips can be under way to one node. With more, callers wait
 // less for their turn, but merge less.
-const tripsPerLane = 2
+const tripsPerLane = 4
 
 type auto struct {
 	conn *engine.Conn
@@ -127,11 +127,9 @@ func (a *auto) leave(l *lane) {
 // drain sends what waits in l until nothing does.
 func (a *auto) drain(l *lane) {
 	var calls []*engine.Call
+	runner := engine.Runner{Conn: a.conn, Concurrent: true}
 	for {
-		// Callers that were just answered get the chance to join the next trip.
-		runtime.Gosched()
-
-		a.mu.Lock()
+		a.gather(l)
 		calls = calls[:0]
 		for _, w := range l.waiting {
 			if w.sent = !w.gone; w.sent {
@@ -146,6 +144,23 @@ func (a *auto) drain(l *lane) {
 			return
 		}
 		a.mu.Unlock()
-		(&engine.Runner{Conn: a.conn, Concurrent: true}).Run(context.Background(), calls)
+		runner.Run(context.Background(), calls)
+	}
+}
+
+// gather lets callers that were just answered join the next trip: it yields for as long
+// as the queue grows. It returns with a locked.
+func (a *auto) gather(l *lane) {
+	const quietSpins, maxSpins = 3, 200
+	for seen, quiet, spins := -1, 0, 0; ; spins++ {
+		runtime.Gosched()
+		a.mu.Lock()
+		if quiet++; len(l.waiting) != seen {
+			seen, quiet = len(l.waiting), 0
+		}
+		if quiet >= quietSpins || spins == maxSpins {
+			return
+		}
+		a.mu.Unlock()
 	}
 }

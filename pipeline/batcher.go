@@ -61,7 +61,7 @@ type flush struct {
 
 // NewBatcher returns a Batcher. Negative options make Submit give client.ErrInvalid.
 func NewBatcher(c *client.Client, o BatcherOptions) *Batcher {
-	o.MaxOps, o.MaxBytes = cmp.Or(o.MaxOps, engine.MaxTripCalls), cmp.Or(o.MaxBytes, engine.MaxTripBytes)
+	o.MaxOps, o.MaxBytes = cmp.Or(o.MaxOps, 4096), cmp.Or(o.MaxBytes, engine.MaxTripBytes)
 	o.MaxDelay = cmp.Or(o.MaxDelay, time.Millisecond)
 	return &Batcher{conn: (*engine.Client)(c).Conn(), options: o}
 }

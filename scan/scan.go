@@ -29,7 +29,7 @@ type Options struct {
 	Count int
 	// Type limits [Keys] to one type, such as "hash". The default is all types.
 	Type string
-	// AllowRepeats keeps memory constant. By default a scan spends about 22 bytes
+	// AllowRepeats keeps memory constant. By default a scan spends about 16 bytes
 	// an element on dropping those that the server sends twice.
 	AllowRepeats bool
 	// SkipUndecodable makes a handle's Scan leave out what its codec cannot read.

@@ -1,22 +1,21 @@
 package scan
 
-import (
-	"math/bits"
+import "github.com/zeebo/xxh3"
 
-	"github.com/zeebo/xxh3"
-)
-
-// seenSet remembers elements by their 128-bit hash. It is 256 open-addressed
-// tables that grow one at a time, which takes a third of the memory of a map.
+// seenSet remembers elements by 104 bits of their hash: 8 pick one of its tables, and
+// 96 are stored. Among a billion elements, two collide in one scan of 10^13. The tables
+// are open-addressed and grow one at a time, in a quarter of the memory of a map.
 type seenSet struct {
 	tables *[256]table
 	hashes []xxh3.Uint128 // of the page at hand
 }
 
 type table struct {
-	slots []xxh3.Uint128 // the zero value marks a free one
+	slots []fingerprint // the zero value marks a free one
 	used  int
 }
+
+type fingerprint struct{ a, b, c uint32 }
 
 // filter removes from page, in place, the elements that it has been given before.
 func (s *seenSet) filter(page []string, width int) []string {
@@ -29,7 +28,7 @@ func (s *seenSet) filter(page []string, width int) []string {
 	}
 	kept := 0
 	for i, h := range s.hashes {
-		if !s.tables[byte(h.Lo)].add(h) {
+		if !s.tables[byte(h.Lo)].add(fingerprint{uint32(h.Hi >> 32), uint32(h.Hi), uint32(h.Lo >> 32)}) {
 			continue
 		}
 		if kept != i*width {
@@ -40,32 +39,31 @@ func (s *seenSet) filter(page []string, width int) []string {
 	return page[:kept]
 }
 
-func (t *table) add(h xxh3.Uint128) bool {
+func (t *table) add(f fingerprint) bool {
 	if t.used*8 >= len(t.slots)*7 {
 		old := t.slots
-		t.slots, t.used = make([]xxh3.Uint128, len(old)+len(old)/2+8), 0
-		for _, h := range old {
-			if h != (xxh3.Uint128{}) {
-				t.place(h)
+		t.slots, t.used = make([]fingerprint, len(old)+len(old)/3+8), 0
+		for _, f := range old {
+			if f != (fingerprint{}) {
+				t.place(f)
 			}
 		}
 	}
-	return t.place(h)
+	return t.place(f)
 }
 
-func (t *table) place(h xxh3.Uint128) bool {
-	i, _ := bits.Mul64(h.Hi, uint64(len(t.slots)))
-	for {
+func (t *table) place(f fingerprint) bool {
+	for i := int(uint64(f.a) * uint64(len(t.slots)) >> 32); ; i++ {
+		if i == len(t.slots) {
+			i = 0
+		}
 		switch t.slots[i] {
-		case xxh3.Uint128{}:
-			t.slots[i] = h
+		case fingerprint{}:
+			t.slots[i] = f
 			t.used++
 			return true
-		case h:
+		case f:
 			return false
-		}
-		if i++; i == uint64(len(t.slots)) {
-			i = 0
 		}
 	}
 }

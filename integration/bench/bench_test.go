@@ -15,8 +15,7 @@ func BenchmarkCases(b *testing.B) {
 			continue
 		}
 		b.Run(c.Name, func(b *testing.B) {
-			site := w.open(c.Place)
-			defer site.close()
+			site := w.siteFor(c)
 			for _, side := range c.Sides(site) {
 				b.Run("side="+side.Name, func(b *testing.B) {
 					b.ReportAllocs()

@@ -7,7 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/zeebo/xxh3"
 	zerobloom "github.com/zeromicro/go-zero/core/bloom"
-	"github.com/zeromicro/go-zero/core/logx"
+
 	zeroredis "github.com/zeromicro/go-zero/core/stores/redis"
 
 	"github.com/rediskit/rediskit/bloom"
@@ -87,7 +87,7 @@ func allocate(s *Site, key string, bits uint64) func() {
 
 // goZeroFilter takes one item a call, and does not say whether it was new.
 func goZeroFilter(s *Site, cfg bloom.Config) filter {
-	logx.Disable()
+
 	bits := max(classicBits(cfg), 20*float64(cfg.Capacity)) // it always makes 14 probes, for which it advises 20 bits
 	f := zerobloom.New(zeroredis.MustNewRedis(zeroredis.RedisConf{Host: s.RueidisOption().InitAddress[0], Type: zeroredis.NodeType}), "zero", uint(bits))
 	each := func(do func([]byte) bool) func([]string) []bool {

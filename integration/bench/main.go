@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/redis/go-redis/v9/logging"
+	"github.com/zeromicro/go-zero/core/logx"
 )
 
 func allCases() []Case {
@@ -23,6 +24,7 @@ func main() {
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
 	logging.Disable()
+	logx.Disable()
 	if *profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(*profile))))
 		defer pprof.StopCPUProfile()

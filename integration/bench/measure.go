@@ -13,6 +13,7 @@ type Case struct {
 	Place
 	NeedsModule bool
 	Group       string // cases of a group are charted and summarized as one
+	Shared      bool   // its clients stay open for the next case
 	Items       int    // in one run; figures are for each item
 	Rounds      int    // the default is 9
 	Targets     []Target
@@ -57,8 +58,7 @@ type samples struct {
 
 // measure runs the sides in turn, after a round to warm up.
 func measure(w *World, c Case) []samples {
-	site := w.open(c.Place)
-	defer site.close()
+	site := w.siteFor(c)
 	sides := c.Sides(site)
 	all := make([]samples, len(sides))
 	for round := range 1 + cmp.Or(c.Rounds, 9) {

@@ -31,10 +31,12 @@ func (p Place) String() string {
 type World struct {
 	servers map[Place][]*harness.Server
 	stops   []func()
+	site    *Site // of the latest case
 }
 
 // Close stops the servers.
 func (w *World) Close() {
+	w.site.close()
 	for _, stop := range w.stops {
 		stop()
 	}
@@ -68,14 +70,23 @@ func (w *World) start(p Place) []*harness.Server {
 type Site struct {
 	Redis   redis.UniversalClient
 	Kit     *client.Client
+	place   Place
 	servers []*harness.Server
 	proxy   *harness.Proxy
 	trips   atomic.Int64 // of all go-redis clients
 	closers []func()
 }
 
+func (w *World) siteFor(c Case) *Site {
+	if w.site == nil || !c.Shared || w.site.place != c.Place {
+		w.site.close()
+		w.site = w.open(c.Place)
+	}
+	return w.site
+}
+
 func (w *World) open(p Place) *Site {
-	s := &Site{servers: w.start(p)}
+	s := &Site{place: p, servers: w.start(p)}
 	if p.Remote {
 		s.proxy = new(harness.Proxy)
 		s.proxy.SetLatency(time.Millisecond)
@@ -121,6 +132,9 @@ func (s *Site) Rueidis(delay time.Duration) rueidis.Client {
 }
 
 func (s *Site) close() {
+	if s == nil {
+		return
+	}
 	for _, closer := range s.closers {
 		closer()
 	}

@@ -28,7 +28,7 @@ type group []*Call
 
 func (r *Runner) group(calls []*Call) []group {
 	if r.Concurrent {
-		return r.Conn.groupAny(calls)
+		return r.groupAny(calls)
 	}
 	return splitRisky(r.Conn.groupNeighbours(calls))
 }
@@ -47,36 +47,49 @@ func (c *Conn) groupNeighbours(calls []*Call) []group {
 	return groups
 }
 
-func (c *Conn) groupAny(calls []*Call) []group {
-	type kind struct {
-		merge *Merge
-		key   string
-		slot  int
+// kinship is what calls must share in order to merge.
+type kinship struct {
+	merge *Merge
+	key   string
+	slot  int
+}
+
+func (r *Runner) groupAny(calls []*Call) []group {
+	if r.open == nil {
+		r.open = make(map[kinship]int)
 	}
-	type open struct{ index, own int }
-	var groups []group
-	latest := make(map[kind]open)
+	clear(r.open)
+	var (
+		groups []group
+		own    []int // arguments of each group
+	)
 	for i, call := range calls {
-		if call.Merge == nil {
-			groups = append(groups, calls[i:i+1:i+1])
-			continue
+		at := len(groups) - 1
+		if call.Merge != nil && (at < 0 || !r.Conn.joins(groups[at][0], call, own[at])) {
+			k := r.Conn.kinshipOf(call)
+			latest, ok := r.open[k]
+			if at = latest; !ok || !r.Conn.joins(groups[at][0], call, own[at]) {
+				at, r.open[k] = -1, len(groups)
+			}
 		}
-		k := kind{merge: call.Merge}
-		switch {
-		case !call.Merge.AcrossKeys:
-			k.key = call.Key
-		case c.Topology == Cluster:
-			k.slot = slot.Of(call.Key)
+		if call.Merge == nil || at < 0 {
+			groups, own = append(groups, calls[i:i+1:i+1]), append(own, call.Own)
+		} else {
+			groups[at], own[at] = append(groups[at], call), own[at]+call.Own
 		}
-		if g, ok := latest[k]; ok && c.joins(groups[g.index][0], call, g.own) {
-			groups[g.index] = append(groups[g.index], call)
-			latest[k] = open{g.index, g.own + call.Own}
-			continue
-		}
-		latest[k] = open{len(groups), call.Own}
-		groups = append(groups, calls[i:i+1:i+1])
 	}
 	return groups
+}
+
+func (c *Conn) kinshipOf(call *Call) kinship {
+	k := kinship{merge: call.Merge}
+	switch {
+	case !call.Merge.AcrossKeys:
+		k.key = call.Key
+	case c.Topology == Cluster:
+		k.slot = slot.Of(call.Key)
+	}
+	return k
 }
 
 // joins reports whether call may join lead's group, which has own arguments so far.
@@ -85,7 +98,7 @@ func (c *Conn) joins(lead, call *Call, own int) bool {
 	if m == nil || m != call.Merge || lead.single || call.single || own+call.Own > m.Limit {
 		return false
 	}
-	if m.AcrossKeys && (c.Topology == Ring || c.Topology == Hidden || !c.Together(lead.Key, call.Key)) {
+	if !m.AcrossKeys && lead.Key != call.Key || m.AcrossKeys && (c.Topology == Ring || c.Topology == Hidden || !c.Together(lead.Key, call.Key)) {
 		return false
 	}
 	return slices.Equal(lead.shared(), call.shared())

@@ -11,7 +11,7 @@ import (
 
 // One read timeout covers all replies of a pipeline, so a round trip is bounded.
 const (
-	MaxTripCalls = 4096
+	MaxTripCalls = 1 << 14
 	MaxTripBytes = 1 << 20
 )
 
@@ -23,6 +23,8 @@ type Runner struct {
 	Concurrent bool
 
 	Commands, RoundTrips int64 // what it has sent, retries included
+
+	open map[kinship]int // the latest group of each kinship, while grouping
 }
 
 // Run gives every call a reply or an error.

@@ -35,25 +35,37 @@ func newCoder[T any](cd codec.Codec[T], err error) *Coder[T] {
 var valueCoders, identityCoders sync.Map // reflect.Type to *Coder
 
 // Values returns the default coder for values of type T.
-func Values[T any]() *Coder[T] { return cached[T](&valueCoders, false) }
+func Values[T any]() *Coder[T] { return cached[T](false) }
 
-// OfValues binds a handle that stores values of type T.
-func OfValues[T any](c *engine.Client, name string) (Handle, *Coder[T]) {
-	return bind(c, name, Values[T]())
+// BindValues binds a new handle whose values are of type T to the key name. It is one
+// call that is not inlined, so that constructors are, and a short-lived handle needs no
+// allocation.
+//
+//go:noinline
+func BindValues[T any](h *Handle, coder **Coder[T], c *engine.Client, name string) {
+	*h, *coder = New(c, name), cached[T](false)
+	h.codecErr = (*coder).Err
 }
 
-// OfIdentities binds a handle whose items or members are of type T.
-func OfIdentities[T any](c *engine.Client, name string) (Handle, *Coder[T]) {
-	return bind(c, name, cached[T](&identityCoders, true))
+// BindIdentities is like BindValues, for items or members of type T.
+//
+//go:noinline
+func BindIdentities[T any](h *Handle, coder **Coder[T], c *engine.Client, name string) {
+	*h, *coder = New(c, name), cached[T](true)
+	h.codecErr = (*coder).Err
 }
 
-func bind[T any](c *engine.Client, name string, coder *Coder[T]) (Handle, *Coder[T]) {
-	h := New(c, name)
-	h.codecErr = coder.Err
-	return h, coder
-}
+// Strings is the commonest coder, which is not worth a lookup.
+var Strings = newCoder(codec.ForValue[string]())
 
-func cached[T any](cache *sync.Map, identity bool) *Coder[T] {
+func cached[T any](identity bool) *Coder[T] {
+	if c, ok := any(Strings).(*Coder[T]); ok {
+		return c
+	}
+	cache := &valueCoders
+	if identity {
+		cache = &identityCoders
+	}
 	c, ok := cache.Load(reflect.TypeFor[T]())
 	if !ok {
 		pick := codec.ForValue[T]

@@ -13,7 +13,7 @@ import (
 const (
 	chunkItems = 1000
 	chunkBytes = 256 << 10
-	tripChunks = 8
+	tripChunks = 32
 )
 
 // Variadic describes a command of the form "command key item…". From it come

@@ -6,7 +6,6 @@ package window
 import (
 	"context"
 	_ "embed"
-	"slices"
 
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -36,37 +35,32 @@ func Plan(at []uint32, base int64, width, itemCost int) (dense []Window, sparse 
 	if len(at) == 0 {
 		return nil, nil
 	}
-	type bucket struct {
-		low, high uint32
-		count     int32
-		next      int32 // where its next item goes in sorted; -1 if it is sparse
-	}
-	first := slices.Min(at) / Size
-	buckets := make([]bucket, slices.Max(at)/Size-first+1)
+	low, high := at[0], at[0]
 	for _, a := range at {
-		b := &buckets[a/Size-first]
-		if b.count == 0 {
-			b.low = a
-		}
-		b.low, b.high, b.count = min(b.low, a), max(b.high, a), b.count+1
+		low, high = min(low, a), max(high, a)
+	}
+	first := low / Size
+	next := make([]int32, high/Size-first+1) // for each window its count, then its place in sorted
+	for _, a := range at {
+		next[a/Size-first]++
 	}
 
 	sorted, placed := make([]int32, len(at)), int32(0)
-	for i := range buckets {
-		b := &buckets[i]
-		length := int64(b.high-b.low) + int64(width)
-		if b.next = -1; int64(b.count)*int64(itemCost) >= length+overhead {
-			dense = append(dense, Window{base + int64(b.low), length, sorted[placed : placed+b.count]})
-			b.next, placed = placed, placed+b.count
+	for n, count := range next {
+		start := int64(first+uint32(n)) * Size
+		from, to := max(start, int64(low)), min(start+Size, int64(high)+int64(width))
+		if next[n] = -1; int64(count)*int64(itemCost) >= to-from+overhead {
+			dense = append(dense, Window{base + from, to - from, sorted[placed : placed+count]})
+			next[n], placed = placed, placed+count
 		}
 	}
 	sparse = sorted[placed:placed]
 	for i, a := range at {
-		if b := &buckets[a/Size-first]; b.next < 0 {
+		if place := &next[a/Size-first]; *place < 0 {
 			sparse = append(sparse, int32(i))
 		} else {
-			sorted[b.next] = int32(i)
-			b.next++
+			sorted[*place] = int32(i)
+			*place++
 		}
 	}
 	return dense, sparse
