@@ -69,7 +69,7 @@ func inspect(ctx context.Context, key *client.Handle, name string) (h header, na
 			return parseHeader(data)
 		}
 		native.Backend = Native
-		return header{}, reply.Pairs(r, func(field string, value any) error {
+		return header{}, reply.Pairs(r, func(field string, value any) {
 			switch n, _ := value.(int64); field {
 			case "Capacity":
 				native.Capacity = n
@@ -80,7 +80,6 @@ func inspect(ctx context.Context, key *client.Handle, name string) (h header, na
 			case "Number of items inserted":
 				native.Items = n
 			}
-			return nil
 		})
 	}).Run(ctx)
 	return h, native, err

@@ -106,7 +106,7 @@ func (s *Set[T]) Random(ctx context.Context, n int64) ([]T, error) { return s.Ra
 
 // RandomOp is the Op of Random.
 func (s *Set[T]) RandomOp(n int64) client.Op[[]T] {
-	return handle.Op(handle.Read(&s.Handle, "Set.Random", "srandmember", n).Unless(handle.CheckCount(n)), s.coder.Many)
+	return handle.Op(handle.Read(&s.Handle, "Set.Random", "srandmember", n).AsStrings().Unless(handle.CheckCount(n)), s.coder.Many)
 }
 
 // Pop removes and returns a random member (SPOP), or ErrNotFound.

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -188,7 +190,7 @@ func (z *SortedSet[T]) PopMin(ctx context.Context, n int64) ([]scan.Scored[T], e
 
 // PopMinOp is the Op of PopMin.
 func (z *SortedSet[T]) PopMinOp(n int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMin", engine.Once, "zpopmin", n).Unless(handle.CheckCount(n)), z.scored)
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMin", engine.Once, "zpopmin", n).AsScored().Unless(handle.CheckCount(n)), z.scored)
 }
 
 // PopMax is like PopMin, for the highest scores (ZPOPMAX).
@@ -198,24 +200,22 @@ func (z *SortedSet[T]) PopMax(ctx context.Context, n int64) ([]scan.Scored[T], e
 
 // PopMaxOp is the Op of PopMax.
 func (z *SortedSet[T]) PopMaxOp(n int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMax", engine.Once, "zpopmax", n).Unless(handle.CheckCount(n)), z.scored)
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMax", engine.Once, "zpopmax", n).AsScored().Unless(handle.CheckCount(n)), z.scored)
 }
 
 // scored decodes members with their scores.
 func (z *SortedSet[T]) scored(r any) ([]scan.Scored[T], error) {
-	all, _ := r.([]any)
-	members := make([]scan.Scored[T], 0, len(all))
+	stored := r.(*redis.ZSliceCmd).Val()
+	members := make([]scan.Scored[T], 0, len(stored))
 	var failures []error
-	err := reply.Pairs(r, func(data string, value any) error {
-		score, err := reply.Float(value)
-		if member, failure := z.coder.Decode("", data); failure != nil {
-			failures = append(failures, failure)
+	for _, s := range stored {
+		if member, err := z.coder.One(s.Member); err != nil {
+			failures = append(failures, err)
 		} else {
-			members = append(members, scan.Scored[T]{Member: member, Score: score})
+			members = append(members, scan.Scored[T]{Member: member, Score: s.Score})
 		}
-		return err
-	})
-	return members, errors.Join(append(failures, err)...)
+	}
+	return members, errors.Join(failures...)
 }
 
 // StoreUnion replaces z with the union of sources, with their scores summed, and

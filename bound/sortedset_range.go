@@ -57,7 +57,7 @@ func (z *SortedSet[T]) Range(ctx context.Context, first, last int64) ([]scan.Sco
 
 // RangeOp is the Op of Range.
 func (z *SortedSet[T]) RangeOp(first, last int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Read(&z.Handle, "SortedSet.Range", "zrange", first, last, "withscores"), z.scored)
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.Range", "zrange", first, last, "withscores").AsScored(), z.scored)
 }
 
 // RevRange is like Range, from the highest score: 0 to 9 is the top ten (ZREVRANGE).
@@ -67,7 +67,7 @@ func (z *SortedSet[T]) RevRange(ctx context.Context, first, last int64) ([]scan.
 
 // RevRangeOp is the Op of RevRange.
 func (z *SortedSet[T]) RevRangeOp(first, last int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Read(&z.Handle, "SortedSet.RevRange", "zrevrange", first, last, "withscores"), z.scored)
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.RevRange", "zrevrange", first, last, "withscores").AsScored(), z.scored)
 }
 
 // RangeByScore returns the members with a score in s (ZRANGEBYSCORE).
@@ -78,7 +78,7 @@ func (z *SortedSet[T]) RangeByScore(ctx context.Context, s Scores, p Page) ([]sc
 // RangeByScoreOp is the Op of RangeByScore.
 func (z *SortedSet[T]) RangeByScoreOp(s Scores, p Page) client.Op[[]scan.Scored[T]] {
 	first, last, err := s.bounds()
-	return handle.Op(p.draft(&z.Handle, "SortedSet.RangeByScore", "score", first, last, "withscores").Unless(err), z.scored)
+	return handle.Op(p.draft(&z.Handle, "SortedSet.RangeByScore", "score", first, last, "withscores").AsScored().Unless(err), z.scored)
 }
 
 // RangeByLex returns the members whose bytes lie from those of first to those of

@@ -57,7 +57,7 @@ func (v *Value[V]) SetIfAbsent(ctx context.Context, value V) (bool, error) {
 // SetIfAbsentOp is the Op of SetIfAbsent.
 func (v *Value[V]) SetIfAbsentOp(value V) client.Op[bool] {
 	data, err := v.coder.Encode(value)
-	return handle.Op(set(&v.Handle, "Value.SetIfAbsent", engine.Once, data, "nx").Unless(err), reply.Present)
+	return handle.Op(set(&v.Handle, "Value.SetIfAbsent", engine.Once, data, "nx").AsPresence().Unless(err), reply.Present)
 }
 
 // SetIfPresent stores value if the key exists, and reports whether it did so (SET XX).
@@ -68,7 +68,7 @@ func (v *Value[V]) SetIfPresent(ctx context.Context, value V) (bool, error) {
 // SetIfPresentOp is the Op of SetIfPresent.
 func (v *Value[V]) SetIfPresentOp(value V) client.Op[bool] {
 	data, err := v.coder.Encode(value)
-	return handle.Op(set(&v.Handle, "Value.SetIfPresent", engine.Once, data, "xx").Unless(err), reply.Present)
+	return handle.Op(set(&v.Handle, "Value.SetIfPresent", engine.Once, data, "xx").AsPresence().Unless(err), reply.Present)
 }
 
 // GetAndSet stores value and returns the one before it (SET GET). ErrNotFound

@@ -92,7 +92,13 @@ func on(t *testing.T, names []string, test func(e *env)) {
 			continue
 		}
 		if target, err := fleet.Get(name); err == nil {
-			t.Run(name, func(t *testing.T) { test(newEnv(t, target)) })
+			t.Run(name, func(t *testing.T) {
+				e := newEnv(t, target)
+				test(e)
+				if strings.HasPrefix(name, "miniredis") { // each of its commands goes over all keys
+					e.ok(e.rdb.FlushAll(ctx).Err())
+				}
+			})
 		}
 	}
 }

@@ -57,6 +57,19 @@ func (d Draft) AsStrings() Draft {
 	return d
 }
 
+// AsScored reads members with their scores, as a *redis.ZSliceCmd.
+func (d Draft) AsScored() Draft {
+	d.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewZSliceCmd(ctx, args...) }
+	return d
+}
+
+// AsPresence reads for reply.Present whether a SET was made. A nil reply costs
+// go-redis many allocations in any other type of command.
+func (d Draft) AsPresence() Draft {
+	d.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewBoolCmd(ctx, args...) }
+	return d
+}
+
 // AsMap reads the reply for reply.Map.
 func (d Draft) AsMap() Draft {
 	d.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewMapStringStringCmd(ctx, args...) }

@@ -27,8 +27,8 @@ func Unexpected(reply any) error {
 // None ignores the reply.
 func None(any) (struct{}, error) { return struct{}{}, nil }
 
-// Present reports whether the reply is other than nil.
-func Present(reply any) (bool, error) { return reply != nil, nil }
+// Present reads the reply of a BoolCmd.
+func Present(reply any) (bool, error) { return reply.(*redis.BoolCmd).Val(), nil }
 
 // String reads a string. A nil reply is ErrNotFound, here and in the other
 // decoders of one value.
@@ -148,32 +148,13 @@ func Slice[T any](decode func(any) (T, error)) func(any) ([]T, error) {
 	}
 }
 
-// Pairs calls each for the pairs of a map, a flat array or an array of pairs.
-func Pairs(reply any, each func(key string, value any) error) error {
-	visit := func(key, value any) error {
-		name, err := String(key)
-		if err != nil {
-			return err
-		}
-		return each(name, value)
-	}
-	if m, ok := reply.(map[any]any); ok {
-		for key, value := range m {
-			if err := visit(key, value); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+// Pairs calls each for the names and values of a flat array.
+func Pairs(reply any, each func(name string, value any)) error {
 	a, err := Array(reply)
-	for err == nil && len(a) > 0 {
-		if pair, nested := a[0].([]any); nested && len(pair) == 2 {
-			err, a = visit(pair[0], pair[1]), a[1:]
-		} else if len(a) >= 2 {
-			err, a = visit(a[0], a[1]), a[2:]
-		} else {
-			err = Unexpected(reply)
-		}
+	for ; err == nil && len(a) >= 2; a = a[2:] {
+		var name string
+		name, err = String(a[0])
+		each(name, a[1])
 	}
 	return err
 }

@@ -1,0 +1,39 @@
+MODULES := . integration integration/bench examples/service
+LINT    := $(CURDIR)/.tools/golangci-lint-2.12.2/bin/golangci-lint
+SOAK    ?= 30s
+SEED    ?= 1
+CASE    ?=
+
+.PHONY: test test-all test-container test-install soak bench lint
+
+# Unit tests, and the conformance suite on miniredis, Redis and Kvrocks.
+test:
+	go test -race ./...
+	cd examples/service && go test -race ./...
+	cd integration && go test -race -count=1
+
+# The suite on every server and topology, with faults, failovers and full-size inputs.
+test-all:
+	cd integration && REDISKIT_ALL=1 go test -count=1 -timeout 20m
+
+# The suite on a container alone; it fails if no Docker engine answers.
+test-container:
+	cd integration && REDISKIT_TARGETS=container go test -count=1
+
+# The committed tree, used from another module as the README says.
+test-install:
+	cd integration && go test -count=1 ./install
+
+# The fault mix, for SOAK on each of two topologies.
+soak:
+	cd integration && REDISKIT_ALL=1 go test -count=1 -timeout 0 -run FaultMix -soak $(SOAK) -seed $(SEED)
+
+# A full run draws the chart; CASE=<regexp> runs only some cases.
+bench:
+	cd integration/bench && go run . $(if $(CASE),-case '$(CASE)',-chart ../../docs/ratios.svg)
+
+lint: $(LINT)
+	set -e; for module in $(MODULES); do (cd $$module && go mod tidy -diff && go vet ./... && $(LINT) run); done
+
+$(LINT):
+	micromamba create --yes --quiet --prefix $(@:%/bin/golangci-lint=%) --channel conda-forge golangci-lint=2.12.2

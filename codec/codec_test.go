@@ -1,0 +1,101 @@
+package codec_test
+
+import (
+	"math/big"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/codec"
+)
+
+type (
+	level  int8
+	colour int
+	blob   []byte
+	point  struct{ X, Y int }
+	opaque struct{ x int }
+)
+
+func (c colour) MarshalText() ([]byte, error) { return []byte(strings.Repeat("r", int(c))), nil }
+
+func (c *colour) UnmarshalText(text []byte) error {
+	*c = colour(len(text))
+	return nil
+}
+
+// stores pins the stored bytes of v, which every later release must read.
+func stores[T any](t *testing.T, v T, want string) {
+	t.Helper()
+	c, err := codec.ForValue[T]()
+	require.NoError(t, err)
+	data, err := c.Encode(v)
+	require.NoError(t, err)
+	assert.Equal(t, want, data)
+	back, err := c.Decode(want)
+	require.NoError(t, err)
+	assert.Equal(t, v, back)
+}
+
+func TestTheTypePicksTheBytes(t *testing.T) {
+	stores(t, "a\xff", "a\xff")
+	stores(t, -7, "-7")
+	stores(t, true, "1")
+	stores(t, float32(0.1), "0.10000000149011612")
+	stores(t, 1e21, "1000000000000000000000")
+	stores(t, time.Second, "1000000000")
+	stores(t, time.Date(2020, 1, 2, 3, 4, 5, 600, time.UTC), "2020-01-02T03:04:05.0000006Z")
+	stores(t, net.IP{10, 0, 0, 1}, "\x0a\x00\x00\x01")
+	stores(t, level(3), "3")
+	stores(t, new(level(3)), "3")
+	stores(t, blob("ab"), "ab")
+	stores(t, colour(2), "rr")
+	stores(t, big.NewInt(1<<40), "1099511627776")
+	stores(t, url.URL{Scheme: "a", Host: "b"}, "a://b")
+	stores(t, point{1, 2}, `{"X":1,"Y":2}`)
+	stores(t, []string{"a"}, `["a"]`)
+}
+
+func failure[T any](_ T, err error) error { return err }
+
+func TestTypesThatWouldLoseDataAreRefused(t *testing.T) {
+	assert.ErrorContains(t, failure(codec.ForValue[netip.Addr]()), "codec.Text or codec.Binary")
+	assert.ErrorIs(t, failure(codec.ForValue[*netip.Addr]()), client.ErrInvalid)
+	assert.ErrorIs(t, failure(codec.ForValue[opaque]()), client.ErrInvalid, "%v", opaque{x: 1})
+	assert.ErrorIs(t, failure(codec.ForIdentity[point]()), client.ErrInvalid)
+	assert.NoError(t, failure(codec.ForIdentity[colour]()))
+
+	pointers, err := codec.ForValue[*int]()
+	require.NoError(t, err)
+	assert.Error(t, failure(pointers.Encode(nil)))
+	levels, err := codec.ForValue[level]()
+	require.NoError(t, err)
+	assert.Error(t, failure(levels.Decode("128")))
+	flags, err := codec.ForValue[bool]()
+	require.NoError(t, err)
+	assert.Error(t, failure(flags.Decode("yes")))
+}
+
+func TestAnOffsetWithSecondsKeepsItsInstant(t *testing.T) {
+	times, err := codec.ForValue[time.Time]()
+	require.NoError(t, err)
+	data, err := times.Encode(time.Date(1900, 1, 1, 0, 19, 32, 0, time.FixedZone("", 19*60+32)))
+	require.NoError(t, err)
+	assert.Equal(t, "1900-01-01T00:00:00Z", data)
+}
+
+func TestJoinTellsAllPartsApart(t *testing.T) {
+	joined := map[string]bool{}
+	all := [][]string{{}, {""}, {"", ""}, {"0:,"}, {"a", "b"}, {"ab"}, {"a,1:b"}, {"1:a,1:b,"}}
+	for _, parts := range all {
+		joined[codec.Join(parts...)] = true
+	}
+	assert.Len(t, joined, len(all))
+}

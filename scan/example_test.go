@@ -1,0 +1,46 @@
+package scan_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/rediskit/rediskit/bound"
+	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/scan"
+)
+
+func ExampleKeys() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	app := c.WithPrefix("app:")
+	if err := c.Redis().MSet(ctx, "app:user:1", "a", "other:user:2", "b").Err(); err != nil {
+		panic(err)
+	}
+	for name, err := range scan.Keys(ctx, app, scan.Options{Match: "user:*"}) {
+		fmt.Println(name, err)
+	}
+	// Output:
+	// user:1 <nil>
+}
+
+func ExampleGroup() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	flows := bound.NewHash[int64](c, "flows")
+	if err := flows.SetMany(ctx, map[string]int64{"ann:mon": 5, "ann:tue": 4, "bob:mon": 7, "cy:mon": 1}); err != nil {
+		panic(err)
+	}
+	totals, err := scan.Group(flows.Scan(ctx, scan.Options{}), func(e scan.Entry[int64]) (string, int64) {
+		user, _, _ := strings.Cut(e.Field, ":")
+		return user, e.Value
+	}, scan.Sum)
+	fmt.Println(scan.Top(totals, 2, cmp.Compare), err)
+	// Output:
+	// [{ann 9} {bob 7}] <nil>
+}
