@@ -36,7 +36,10 @@ func ExampleFilter_Build() {
 	fmt.Println(errors.Is(err, bloom.ErrNoFilter))
 
 	rows := func(yield func(int, error) bool) { // start the query in here
-		for id := 1; id <= 1000 && yield(id, nil); id++ {
+		for id := range 1000 {
+			if !yield(id, nil) {
+				return
+			}
 		}
 	}
 	if err := ids.Build(ctx, rows, func(n int64) { fmt.Println(n, "loaded") }); err != nil {

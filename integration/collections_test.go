@@ -136,7 +136,7 @@ func TestStruct(t *testing.T) {
 		e.ok(s.Set(ctx, profile{Name: "bob"}, "name"))
 		ann.Name = "bob"
 		e.is(ann)(s.Get(ctx))
-		assert.ErrorIs(e, s.Set(ctx, ann, "nmae"), client.ErrInvalid)
+		assert.ErrorIs(e, s.Set(ctx, ann, "nickname"), client.ErrInvalid)
 		e.ok(s.Replace(ctx, profile{Name: "cy"}))
 		e.is(profile{Name: "cy"})(s.Get(ctx))
 

@@ -126,16 +126,14 @@ func (w *walk) hidden(ctx context.Context) error {
 	}
 	count := cmp.Or(w.options.Count, defaultCount)
 	it := rdb.ScanType(ctx, 0, w.options.Match, int64(count), w.options.Type).Iterator()
-	for more := true; more; {
-		var p page
-		for len(p.strings) < count && more {
-			if more = it.Next(ctx); more {
-				p.strings = append(p.strings, it.Val())
+	var p page
+	for key := range it.Vals(ctx) {
+		if p.strings = append(p.strings, key); len(p.strings) == count {
+			if err := w.send(ctx, p); err != nil {
+				return err
 			}
-		}
-		if err := w.send(ctx, p); err != nil {
-			return err
+			p = page{}
 		}
 	}
-	return it.Err()
+	return cmp.Or(it.Err(), w.send(ctx, p))
 }

@@ -30,7 +30,10 @@ func (m memoryStore) get(_ context.Context, id string) (shop, bool, error) {
 
 func (m memoryStore) all(context.Context) iter.Seq2[shop, error] {
 	return func(yield func(shop, error) bool) {
-		for i := 0; i < len(m) && yield(m[i], nil); i++ {
+		for i := range m {
+			if !yield(m[i], nil) {
+				return
+			}
 		}
 	}
 }

@@ -132,7 +132,10 @@ func rankingCase(name, match string, targets ...Target) Case {
 	return Case{Name: "ranking/" + name, Items: n, Rounds: 7, Targets: targets, Sides: func(s *Site) []Side {
 		flows := bound.NewHash[int64](s.Kit, "flows")
 		check(flows.SetSeq(ctx, func(yield func(string, int64) bool) {
-			for i := 0; i < n && yield(fmt.Sprintf("%d:%d:202001%02d", 100_000+i/100, i%4, 1+i%100/4), int64(i*31%9973)); i++ {
+			for i := range n {
+				if !yield(fmt.Sprintf("%d:%d:202001%02d", 100_000+i/100, i%4, 1+i%100/4), int64(i*31%9973)) {
+					return
+				}
 			}
 		}))
 		side := func(name string, totals func() map[string]int64) Side {
@@ -164,10 +167,14 @@ func rankingCase(name, match string, targets ...Target) Case {
 			}),
 			side("go-redis iterator and map", manually(func(each func(field, value string)) {
 				it := s.Redis.HScan(ctx, "flows", 0, match, 1000).Iterator()
-				for it.Next(ctx) {
-					field := it.Val()
-					it.Next(ctx)
-					each(field, it.Val())
+				var field string
+				for text := range it.Vals(ctx) {
+					if field == "" {
+						field = text
+					} else {
+						each(field, text)
+						field = ""
+					}
 				}
 				check(it.Err())
 			})),

@@ -56,14 +56,20 @@ func scaleCase(name string, usual int, job func(s *Site, n int) (prepare, run fu
 // counting yields n items without holding them.
 func counting(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := 0; i < n && yield(i); i++ {
+		for i := range n {
+			if !yield(i) {
+				return
+			}
 		}
 	}
 }
 
 func fillHash(h *bound.Hash[int], n int) {
 	check(h.SetSeq(ctx, func(yield func(string, int) bool) {
-		for i := 0; i < n && yield("field:"+strconv.Itoa(i), i); i++ {
+		for i := range n {
+			if !yield("field:"+strconv.Itoa(i), i) {
+				return
+			}
 		}
 	}))
 }

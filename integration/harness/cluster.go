@@ -94,10 +94,8 @@ func (c *Cluster) Owner(key string) (*Server, int, error) {
 	ctx := context.Background()
 	slot, err := c.Servers[0].Admin.ClusterKeySlot(ctx, key).Result()
 	for _, s := range c.Servers {
-		for _, r := range s.Admin.ClusterSlots(ctx).Val() {
-			if r.Start <= int(slot) && int(slot) <= r.End && r.Nodes[0].Addr == s.Addr {
-				return s, int(slot), nil
-			}
+		if s.IsMaster() && s.Do("exists", key) == nil { // the others redirect
+			return s, int(slot), nil
 		}
 	}
 	return nil, 0, fmt.Errorf("no node owns %q: %w", key, err)

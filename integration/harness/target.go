@@ -110,7 +110,8 @@ func (f *Fleet) start(name string) (*Target, error) {
 	if resp2 {
 		o.Protocol = 2
 	}
-	lacks, err := []Capability{NativeBloom}, error(nil)
+	var err error
+	lacks := []Capability{NativeBloom}
 	switch name {
 	case "miniredis":
 		lacks = append(lacks, BitField, GeoExtras, SortedDiff, Overflows, RedisSketches)

@@ -34,7 +34,7 @@ func (c *Conn) Do(ctx context.Context, r *Request) (any, error) {
 		return reply, nil
 	}
 	call := &Call{Request: *r, Err: err}
-	(&Runner{Conn: c}).retry(ctx, []*Call{call})
+	_ = (&Runner{Conn: c}).retry(ctx, []*Call{call}) // the call holds the error
 	return call.Reply, call.Err
 }
 
