@@ -3,6 +3,7 @@ package bloom
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -124,45 +125,51 @@ func (j job) addWindows(ctx context.Context, h header, b *batch) (err error) {
 		default:
 			var taken int
 			if taken, h, err = j.reserve(ctx, h, len(pending), 0); err == nil && taken > 0 {
-				h, err = j.addReserved(ctx, h, b, pending[:taken])
-				pending = pending[taken:]
+				var left []int32
+				left, h, err = j.addReserved(ctx, h, b, pending[:taken])
+				pending = pending[taken-len(left):]
+				copy(pending, left)
 			}
 		}
 	}
 	return err
 }
 
-// addReserved adds items to the last layer, in which room for them is reserved,
-// and returns the header after that.
-func (j job) addReserved(ctx context.Context, h header, b *batch, items []int32) (header, error) {
+// addReserved adds items to the last layer, in which room for them is reserved. It
+// returns those that it could not add because the layer was sealed, and the new header.
+func (j job) addReserved(ctx context.Context, h header, b *batch, items []int32) ([]int32, header, error) {
 	reserved, last := len(items), h.layers-1
 	items, err := j.absent(ctx, h, last, b, items)
 	if err != nil {
-		return h, err
+		return nil, h, err
 	}
 
 	l, start := h.plan[last], h.start(last)
-	left, err := j.target(h).Update(ctx, h.windows(last, b, items), func(w window.Window, data []byte) {
+	left, sealed, err := j.target(h).Update(ctx, h.windows(last, b, items), func(w window.Window, data []byte) {
 		skipped := uint32(w.Offset - start)
 		for k, d := range b.gather(w.Items) {
 			b.flags[w.Items[k]] = l.set(data[l.offset(d)-skipped:], d)
 		}
 	})
 	if err != nil {
-		return h, err
+		return nil, h, err
 	}
-
-	// What others kept changing, or have sealed, goes item by item.
 	for _, i := range left {
 		b.flags[i] = false
 	}
+	slices.Sort(left)
 	byWindows := b.count(items)
-	j.prepaid = h.layers
-	if _, err = j.script(ctx, b, left, false); err != nil {
-		return h, err
+
+	// What others kept changing goes item by item, into the room that is reserved.
+	if !sealed {
+		j.prepaid = h.layers
+		if _, err = j.script(ctx, b, left, false); err != nil {
+			return nil, h, err
+		}
+		reserved, left = reserved-b.count(left), nil
 	}
-	_, h, err = j.reserve(ctx, h, byWindows+b.count(left)-reserved, byWindows)
-	return h, err
+	_, h, err = j.reserve(ctx, h, byWindows-reserved, byWindows)
+	return left, h, err
 }
 
 // reserve calls room.lua for the last layer of h, and returns the header after it.

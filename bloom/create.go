@@ -41,7 +41,13 @@ func (f *Filter[T]) blank() (header, error) {
 
 // spec returns the five arguments from which make.lua makes a filter.
 func (c Config) spec(h header) []any {
-	return []any{string(c.Backend), h.encode(), c.ErrorRate, c.shardCapacity(), c.Fixed}
+	// RedisBloom strays above the rate that it is given, the further the smaller the
+	// filter: at capacity 10 and rate 0.01, it had 0.013.
+	capacity := c.shardCapacity()
+	if !c.Fixed {
+		capacity = max(capacity, 256)
+	}
+	return []any{string(c.Backend), h.encode(), 0.8 * c.ErrorRate / (1 + 1000/float64(capacity)), capacity, c.Fixed}
 }
 
 // create makes one key unless it exists, and returns what the key then holds.

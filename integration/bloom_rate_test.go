@@ -12,16 +12,18 @@ import (
 	"github.com/rediskit/rediskit/bloom"
 )
 
-// addTogether has writers add a share of items each. A few go one by one, and the
-// rest in calls of a size that differs by writer.
+// addTogether has writers add a share of items each. They mix single adds, pages, and
+// bulk calls of different sizes.
 func addTogether(f *bloom.Filter[string], items []string, writers int) {
 	var wg sync.WaitGroup
 	for w := range writers {
 		share := items[w*len(items)/writers : (w+1)*len(items)/writers]
 		wg.Go(func() {
-			for chunk := range slices.Chunk(share, max(len(share)>>w, 1)) {
-				must(f.AddMany(ctx, chunk[1:]))
+			for chunk := range slices.Chunk(share, max(len(share)>>(w/3), 1)) {
+				page := min(100, 1+len(chunk)/2)
 				must(f.Add(ctx, chunk[0]))
+				must(f.AddMany(ctx, chunk[1:page]))
+				must(f.AddMany(ctx, chunk[page:]))
 			}
 		})
 	}

@@ -6,6 +6,7 @@ package window
 import (
 	"context"
 	_ "embed"
+	"math/rand/v2"
 
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -18,7 +19,7 @@ const (
 
 	overhead = 4 << 10 // the fixed cost of a window, as bytes moved in the same time
 	depth    = 4       // windows in a round trip
-	attempts = 3       // at a window that others keep changing
+	attempts = 5       // at a window that others keep changing
 )
 
 // Window is a stretch of a string and the items that fall in it.
@@ -124,19 +125,20 @@ const (
 
 // Update lets change edit each window, padded with zeros, and writes it back if
 // nobody has written there meanwhile. Otherwise change gets it again. Update
-// returns the items of the windows that it has given up on, or that the guard kept
-// it from writing.
-func (t *Target) Update(ctx context.Context, windows []Window, change func(w Window, data []byte)) (left []int32, err error) {
+// returns the items of the windows that it has given up on, and whether that was
+// because the guard had changed.
+func (t *Target) Update(ctx context.Context, windows []Window, change func(w Window, data []byte)) (left []int32, guarded bool, err error) {
 	type result struct {
 		Window
 		status int64
 	}
-	guarded := false
 	for attempt := 0; attempt < attempts && len(windows) > 0 && !guarded; attempt++ {
 		var (
 			again   []Window
 			readErr error
 		)
+		// Writers that went in the same order would meet at every window.
+		rand.Shuffle(len(windows), func(i, j int) { windows[i], windows[j] = windows[j], windows[i] })
 		writes := func(yield func(engine.Op[result]) bool) {
 			readErr = t.Read(ctx, windows, func(w Window, old string) bool {
 				data := make([]byte, w.Length)
@@ -158,15 +160,15 @@ func (t *Target) Update(ctx context.Context, windows []Window, change func(w Win
 			}
 		})
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if readErr != nil {
-			return nil, readErr
+			return nil, false, readErr
 		}
 		windows = again
 	}
 	for _, w := range windows {
 		left = append(left, w.Items...)
 	}
-	return left, nil
+	return left, guarded, nil
 }
