@@ -28,6 +28,9 @@ var (
 // scriptItems is the most items in one script. Each may visit every layer.
 const scriptItems = 256
 
+// tripItems is about how many items of scripts go in one round trip.
+const tripItems = 1000
+
 // The first byte of a script's reply, and the flags after it.
 const (
 	isNative, hasGrown, areBlocks = 1, 2, 3
@@ -153,7 +156,7 @@ func scripted(
 	draft func(digests any, items ...any) handle.Draft,
 ) (native bool, err error) {
 	c, full := handle.Client(h), false
-	err = engine.Stream(ctx, c, 16, handle.Map(slices.Chunk(indexes, size), func(chunk []int32) client.Op[struct{}] {
+	err = engine.Stream(ctx, c, 1+tripItems/size, handle.Map(slices.Chunk(indexes, size), func(chunk []int32) client.Op[struct{}] {
 		var items []any
 		digests, wire := make([]digest, len(chunk)), make([]byte, 0, len(chunk)*digestBytes)
 		for n, i := range chunk {

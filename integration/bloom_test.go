@@ -404,6 +404,9 @@ func TestOnlyOneAdderIsToldThatAnItemIsNew(t *testing.T) {
 		backends(e, func(e *env, cfg bloom.Config) {
 			cfg.Capacity = 300
 			f, items := bloom.New[string](e.c, "f", cfg), numbered("i", 8000)
+			if !e.Has(harness.BitmapStrings) && cfg.Backend == bloom.Bitmap { // Kvrocks rewrites the string at each change
+				items = items[:1500]
+			}
 			must(f.Create(ctx))
 			told := make([]atomic.Int32, len(items))
 			var wg sync.WaitGroup

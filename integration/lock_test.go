@@ -193,6 +193,18 @@ func TestACancelledAcquireLeavesNoLock(t *testing.T) {
 	})
 }
 
+func TestATryThatWasRefusedIsNotGrantedLate(t *testing.T) {
+	onRealRedis(t, func(e *env) {
+		locks, proxy := proxiedLocker(e, lock.Options{})
+		holder, trap := must(e.locker(lock.Options{}).Lock(ctx, "l")), proxy.Arm(harness.Late, "evalsha")
+		e.fails(lock.ErrNotAcquired)(locks.TryLock(ctx, "l"))
+		e.ok(holder.Unlock(ctx))
+		trap.Release()
+		<-trap.Done
+		e.is(lock.State{})(locks.Inspect(ctx, "l"))
+	})
+}
+
 func TestACutOffHolderHearsOfItBeforeARivalAcquires(t *testing.T) {
 	onRealRedis(t, func(e *env) {
 		locks, proxy := proxiedLocker(e, lock.Options{TTL: time.Second})

@@ -42,6 +42,7 @@ type claim struct {
 	key     string
 	token   string
 	keys    []string // the lock, its queue, this claim's record, and the last fence
+	delayed bool     // an attempt may still be on its way
 	touched bool     // the server may know the token
 }
 
@@ -95,6 +96,10 @@ func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, 
 		ttl = min(ttl, l.options.MaxHold)
 	}
 	r := acquireScript.Request(c.op, engine.Idempotent, c.allKeys(), 0, c.token, handle.Millis(ttl), queue, stray)
+	r.Instead = func(_ engine.Request, err error) *engine.Request {
+		c.delayed = c.delayed || engine.Transient(err)
+		return nil
+	}
 	// The lease counts from before the request. If the reply has used up half of
 	// it, asking again starts it anew.
 	for try := 0; ; try++ {
