@@ -44,7 +44,7 @@ func (j job) bitmap(ctx context.Context, h header, b *batch) error {
 }
 
 func (j job) target(h header) *window.Target {
-	return &window.Target{Handle: j.handle, Name: j.name, Effect: engine.Once, Guard: h.guard(), GuardAt: idAt}
+	return &window.Target{Handle: j.handle, Name: j.name, Effect: j.effect, Guard: h.guard(), GuardAt: idAt}
 }
 
 // windows sorts items into the windows of layer n. Their Items are indexes into b.
@@ -148,7 +148,9 @@ func (j job) addReserved(ctx context.Context, h header, b *batch, items []int32)
 	left, sealed, err := j.target(h).Update(ctx, h.windows(last, b, items), func(w window.Window, data []byte) {
 		skipped := uint32(w.Offset - start)
 		for k, d := range b.gather(w.Items) {
-			b.flags[w.Items[k]] = l.set(data[l.offset(d)-skipped:], d)
+			// A window that was sent again may show its own bits, which have taken room.
+			i := w.Items[k]
+			b.flags[i] = l.set(data[l.offset(d)-skipped:], d) || b.flags[i] && j.effect == engine.Idempotent
 		}
 	})
 	if err != nil {

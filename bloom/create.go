@@ -136,7 +136,7 @@ func (c Config) start(ctx context.Context, h *client.Handle, blank header) error
 	}
 	start := func(h *client.Handle, state byte) error {
 		blank.state = state
-		d := handle.Script(h, building.name, engine.Idempotent, startScript, staging(h), c.spec(blank)...)
+		d := handle.Script(h, building.name, engine.Once, startScript, staging(h), c.spec(blank)...)
 		return engine.Exec(ctx, handle.Op(d, reply.None))
 	}
 	if c.Shards > 1 {

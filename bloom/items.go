@@ -22,7 +22,7 @@ type action struct {
 var (
 	adding   = &action{"bloom.Add", true, engine.Once, mergeItems()}
 	looking  = &action{"bloom.Contains", false, engine.Read, mergeItems()}
-	building = &action{"bloom.Build", true, engine.Once, nil}
+	building = &action{"bloom.Build", true, engine.Idempotent, nil}
 )
 
 // scriptItems is the most items in one script. Each may visit every layer.

@@ -88,7 +88,14 @@ func (c Config) createShards(ctx context.Context, h *client.Handle, blank header
 		return false, err
 	}
 	head := blank
-	if head.state = creating; present > 0 { // the header alone was lost
+	if head.state = creating; present == c.Shards { // the header alone may be lost
+		head.state = sharded
+	} else if present > 0 {
+		// Unless a rival is creating them, the rest have gone. A new header would
+		// outlive those that are left.
+		if _, _, err := inspect(ctx, h, "bloom.Create"); errors.Is(err, ErrNoFilter) {
+			return false, errShardLost
+		}
 		head.state = sharded
 	}
 	created, stored, err := c.create(ctx, h, head)

@@ -4,7 +4,7 @@
 -- KEYS    the filter; its staging key
 -- ARGV    expiry mode, ms; the five elements that make.lua reads
 -- Reply   1
--- Resend  safe: the source has not been read yet
+-- Resend  unsafe: a first attempt that came late would empty the filter under the same id
 local key, staging, header = KEYS[1], KEYS[2], ARGV[4]
 local _, failed = open(key)
 if failed and sub(failed.err, 1, 9) == 'WRONGTYPE' then

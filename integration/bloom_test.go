@@ -312,6 +312,7 @@ func TestBloomShards(t *testing.T) {
 			e.fails(bloom.ErrNoFilter)(f.Create(ctx))
 			e.fails(bloom.ErrNoFilter)(f.ContainsMany(ctx, items))
 		}
+		assert.NotContains(e, e.keys(), "f", "no new header outlives the shards")
 		e.is(true)(f.Delete(ctx))
 		assert.Empty(e, e.keys())
 

@@ -20,6 +20,7 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/integration/harness"
 	"github.com/rediskit/rediskit/lock"
+	"github.com/rediskit/rediskit/pipeline"
 	"github.com/rediskit/rediskit/scan"
 )
 
@@ -237,10 +238,29 @@ func TestWhileASlotMigrates(t *testing.T) {
 			}
 		}
 	}
+	require.Len(t, must(scan.Collect(scan.Keys(ctx, plain, scan.Options{}))), 300, "the migrations have lost keys")
 	assert.ElementsMatch(t, numbered("", 300), found)
 
 	cluster.Servers[2].Kill()
 	assert.Error(t, dropped(scan.Collect(scan.Keys(ctx, plain, scan.Options{}))))
+}
+
+func TestARedirectedWriteThatIsCutIsAppliedOnce(t *testing.T) {
+	slow(t)
+	e, cluster := ownCluster(t, false)
+	for i, newBatch := range []func(*client.Client) *pipeline.Batch{pipeline.NewBatch, pipeline.NewAtomicBatch} {
+		c, proxy := e.proxied()
+		h := bound.NewHash[int](c, fmt.Sprint("{r}", i))
+		must(h.Len(ctx))
+		e.ok(cluster.Migrate("{r}", func() {}))
+		b := newBatch(c)
+		pipeline.Queue(b, h.IncrByOp("a", 1))
+		second := pipeline.Queue(b, h.IncrByOp("b", 1))
+		proxy.Arm(harness.Stall, "hincrby").Release() // this one meets MOVED
+		cut(e, proxy, "hincrby", func() { assert.Error(t, b.Exec(ctx)) })
+		e.fails(client.ErrUnknownOutcome)(second.Result())
+		e.is(map[string]int{"a": 1, "b": 1})(h.GetAll(ctx))
+	}
 }
 
 func TestBloomLookupsNeverTrustAReplica(t *testing.T) {

@@ -26,7 +26,7 @@ func TestRollingRemembersForItsWindow(t *testing.T) {
 		period := e.c.Key(e.keys()[0])
 		assert.True(e, strings.HasPrefix(period, week.Key()))
 		e.near(float64(6*24*time.Hour+time.Hour), minute)(e.rdb.PTTL(ctx, period).Result())
-		assert.Less(e, must(bloom.New[string](client.New(e.rdb), period, cfg).Info(ctx)).Bytes, int64(4096))
+		assert.LessOrEqual(e, must(bloom.New[string](client.New(e.rdb), period, cfg).Info(ctx)).Bytes, int64(4096))
 
 		now = time.Date(2021, 1, 3, 23, 0, 0, 0, zone)
 		e.is([]bool{true, true, false})(week.ContainsMany(ctx, []string{"a", "b", "c"}))

@@ -64,7 +64,6 @@ func TestACutIncrementIsAppliedOnce(t *testing.T) {
 				futures = append(futures, pipeline.Queue(b, h.IncrByOp("f", 1)))
 			}
 			// The cut may come before the server has read them all; none may run twice.
-			before := must(h.Get(ctx, "f"))
 			cut(e, proxy, "hincrby", func() { assert.ErrorIs(e, b.Exec(ctx), client.ErrUnknownOutcome) })
 			for _, f := range futures {
 				e.fails(client.ErrUnknownOutcome)(f.Result())
@@ -72,7 +71,7 @@ func TestACutIncrementIsAppliedOnce(t *testing.T) {
 			if e.Has(harness.RedisSketches) {
 				e.is(2 + 100*(i+1))(h.Get(ctx, "f"))
 			}
-			assert.LessOrEqual(e, must(h.Get(ctx, "f")), before+100)
+			assert.LessOrEqual(e, must(h.Get(ctx, "f")), 2+100*(i+1))
 		}
 	})
 }
@@ -109,6 +108,46 @@ func TestWhatIsHarmlessIsSentAgain(t *testing.T) {
 		e.fails(client.ErrUnknownOutcome)(incr.Result())
 		e.is(1)(late.Result())
 		assert.Eventually(e, func() bool { return must(h.Get(ctx, "f")) == 11 }, time.Second, time.Millisecond)
+	})
+}
+
+func TestAReplayNeverMixesKeys(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		c, proxy := e.proxied()
+		x, y, z := bound.NewHLL[int](c, "x"), bound.NewHLL[int](c, "y"), bound.NewHLL[int](c, "z")
+		e.ok(z.Add(ctx, 1))
+		b := pipeline.NewBatch(c)
+		pipeline.Queue(b, x.MergeOp(y))
+		pipeline.Queue(b, y.MergeOp(z))
+		cut(e, proxy, "merge", func() { assert.ErrorIs(e, b.Exec(ctx), client.ErrUnknownOutcome) })
+		e.is(0)(x.Count(ctx))
+	})
+}
+
+func TestABadValueStopsABulkCallAtItsChunk(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		l, values := bound.NewList[*int](e.c, "l"), append(slices.Repeat([]*int{new(1)}, 2400), nil)
+		e.fails(client.ErrInvalid)(l.Push(ctx, bound.Back, values...))
+		e.is(2000)(l.Len(ctx))
+	})
+}
+
+func TestACutBuildStillFits(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		c, proxy := e.proxied()
+		f, items := bloom.New[string](c, "f", bloom.Config{Capacity: 5000, ErrorRate: 1e-6, Fixed: true}), numbered("i", 5000)
+		e.ok(f.Build(ctx, rows(items...)))
+		// The first script after the window is read writes it back.
+		c.Redis().AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+			if cmds[0].Name() == "getrange" && items[0] == "i0" {
+				items[0] = "armed"
+				proxy.Arm(harness.CutAfter, "evalsha")
+			}
+			return send()
+		}))
+		e.ok(f.Build(ctx, rows(numbered("i", 5000)...)))
+		assert.Equal(e, "armed", items[0])
+		assert.EqualValues(e, 5000, must(f.Info(ctx)).Items)
 	})
 }
 

@@ -138,5 +138,27 @@ func (c *Cluster) Migrate(key string, step func()) error {
 			err = errors.Join(err, s.Do("cluster", "setslot", slot, "node", to.id()))
 		}
 	}
-	return err
+	return errors.Join(err, c.awaitOneEpoch())
+}
+
+// awaitOneEpoch waits until all nodes know of the last migration. One that starts sooner
+// can be outvoted by it, and its new owner then deletes the keys.
+func (c *Cluster) awaitOneEpoch() error {
+	return Await(func() error {
+		views := map[string]bool{}
+		for _, s := range c.Servers {
+			var view []string
+			for line := range strings.Lines(s.Admin.ClusterNodes(context.Background()).Val()) {
+				if f := strings.Fields(line); len(f) >= 8 {
+					view = append(view, f[0]+f[6]+strings.Join(f[8:], " "))
+				}
+			}
+			slices.Sort(view)
+			views[fmt.Sprint(view)] = true
+		}
+		if len(views) > 1 {
+			return fmt.Errorf("the nodes disagree: %v", views)
+		}
+		return nil
+	})
 }

@@ -29,7 +29,7 @@ func Atomic(ctx context.Context, c *Conn, calls []*Call) {
 			}
 			cmds[i] = call.command(ctx, args)
 		}
-		stopped := execute(ctx, c.Redis.TxPipeline(), cmds)
+		stopped := c.execute(ctx, c.Redis.TxPipeline(), cmds)
 		for i, call := range calls {
 			call.Reply, call.Err = outcome(cmds[i], stopped)
 		}

@@ -29,7 +29,7 @@ func (c *Conn) Do(ctx context.Context, r *Request) (any, error) {
 	if err := c.Usable(ctx); err != nil {
 		return nil, err
 	}
-	reply, err := c.send(ctx, r.command(ctx, r.Args))
+	reply, err := c.send(ctx, r.command(ctx, r.Args), r.Effect)
 	if err == nil {
 		return reply, nil
 	}
@@ -39,7 +39,14 @@ func (c *Conn) Do(ctx context.Context, r *Request) (any, error) {
 }
 
 // send makes one attempt at one command.
-func (c *Conn) send(ctx context.Context, cmd redis.Cmder) (any, error) {
+func (c *Conn) send(ctx context.Context, cmd redis.Cmder, effect Effect) (any, error) {
+	// An AutoPipeliner would put a write in a cluster pipeline, without the care that
+	// execute takes there.
+	if c.Topology == Hidden && effect != Read {
+		cmds := []redis.Cmder{cmd}
+		stopped := c.execute(ctx, c.Redis.Pipeline(), cmds)
+		return outcome(cmds[0], stopped)
+	}
 	// The command holds the error, also where Process returns before it has run.
 	_ = c.Redis.Process(ctx, cmd)
 	return outcome(cmd, nil)

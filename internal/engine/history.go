@@ -31,8 +31,13 @@ func (h *history) forbids(call *Call) bool {
 
 func (t trace) forbids(call *Call) bool {
 	// Idempotent writes of one kind, all sent again in order, end as they would have.
-	replayed := t.resent == "" || t.resent == call.Name && call.Effect == Idempotent
+	replayed := t.resent == "" || t.resent == call.Name && call.replayable()
 	return t.written || !replayed || t.read && call.Effect != Read
+}
+
+// replayable reports whether what c writes depends on nothing that is stored.
+func (c *Call) replayable() bool {
+	return c.Effect == Idempotent && len(c.Others) == 0 && (c.Script == nil || !c.Script.user)
 }
 
 func (h *history) add(call *Call, resent bool) {
@@ -57,7 +62,7 @@ func (t trace) with(call *Call, resent bool) trace {
 	switch {
 	case call.Effect == Read:
 		t.read = true
-	case resent && (t.resent == "" || t.resent == call.Name):
+	case resent && call.replayable() && (t.resent == "" || t.resent == call.Name):
 		t.resent = call.Name
 	default:
 		t.written = true

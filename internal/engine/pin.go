@@ -12,13 +12,16 @@ import (
 // node between two commands. Nothing is retried inside talk. When it fails for a
 // reason that may pass, it is run again from its start, within bounds.
 func Pin(ctx context.Context, c *Client, key string, talk func(*Client) error) error {
-	var asked *redis.Client // the node to which the key has migrated
+	var (
+		named  *redis.Client // the node to which the last attempt was redirected
+		asking bool
+	)
 	for attempt := 0; ; attempt++ {
 		node, err := c.conn.Node(ctx, key)
 		switch {
 		case err != nil:
-		case asked != nil:
-			err = pin(ctx, c, asked, true, talk)
+		case named != nil:
+			err = pin(ctx, c, named, asking, talk)
 		case node != nil:
 			err = pin(ctx, c, node, false, talk)
 		case c.conn.Topology == Hidden:
@@ -29,7 +32,7 @@ func Pin(ctx context.Context, c *Client, key string, talk func(*Client) error) e
 		if err == nil || !Transient(err) || !c.conn.Backoff(ctx, attempt) {
 			return err
 		}
-		asked = c.conn.askedNode(ctx, err)
+		named, asking = c.conn.redirection(ctx, err)
 	}
 }
 
@@ -64,12 +67,15 @@ func (p pinned) Process(ctx context.Context, cmd redis.Cmder) error {
 	return p.tx.Process(ctx, cmd)
 }
 
-// askedNode returns the node that an ASK error names, or nil.
-func (c *Conn) askedNode(ctx context.Context, err error) *redis.Client {
+// redirection returns the node that a MOVED or ASK error names, or nil.
+func (c *Conn) redirection(ctx context.Context, err error) (node *redis.Client, ask bool) {
 	addr, ask := redis.IsAskError(err)
+	if !ask {
+		addr, _ = redis.IsMovedError(err)
+	}
 	cluster, ok := c.Redis.(*redis.ClusterClient)
-	if !ask || !ok {
-		return nil
+	if addr == "" || !ok {
+		return nil, false
 	}
 	var found atomic.Pointer[redis.Client]
 	_ = cluster.ForEachMaster(ctx, func(_ context.Context, node *redis.Client) error {
@@ -78,5 +84,5 @@ func (c *Conn) askedNode(ctx context.Context, err error) *redis.Client {
 		}
 		return nil
 	})
-	return found.Load()
+	return found.Load(), ask
 }

@@ -144,10 +144,10 @@ func (r *Runner) roundTrip(ctx context.Context, calls []*Call) {
 	}
 
 	if len(cmds) == 1 {
-		groups[0].deliver(r.Conn.send(ctx, cmds[0]))
+		groups[0].deliver(r.Conn.send(ctx, cmds[0], groups[0][0].Effect))
 		return
 	}
-	stopped := execute(ctx, r.Conn.Redis.Pipeline(), cmds)
+	stopped := r.Conn.execute(ctx, r.Conn.Redis.Pipeline(), cmds)
 	for i, g := range groups {
 		g.deliver(outcome(cmds[i], stopped))
 	}
@@ -155,7 +155,10 @@ func (r *Runner) roundTrip(ctx context.Context, calls []*Call) {
 
 // execute runs cmds in pipe. It returns an error only if no command carries
 // one, which means that a hook intervened.
-func execute(ctx context.Context, pipe redis.Pipeliner, cmds []redis.Cmder) error {
+func (c *Conn) execute(ctx context.Context, pipe redis.Pipeliner, cmds []redis.Cmder) error {
+	for i, cmd := range cmds {
+		cmds[i] = c.pipelined(cmd)
+	}
 	_ = pipe.BatchProcess(ctx, cmds...) // it only queues
 	_, err := pipe.Exec(ctx)
 	if err == nil || slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return cmd.Err() != nil }) {

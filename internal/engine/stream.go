@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"iter"
 )
@@ -12,7 +13,11 @@ func Stream[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 	var filling, flying *trip[T]
 	defer func() { flying.wait() }()
 
+	var refused error // what came before a bad Op is still sent
 	for op := range ops {
+		if refused = op.check(); refused != nil {
+			break
+		}
 		if filling == nil {
 			filling = new(trip[T])
 		} else if len(filling.pending) == depth || filling.bytes >= MaxTripBytes {
@@ -27,14 +32,14 @@ func Stream[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 		}
 	}
 	if err := flying.collect(ctx, each); err != nil || filling == nil {
-		return err
+		return cmp.Or(err, refused)
 	}
 	if p := &filling.pending[0]; len(filling.pending) == 1 && c.dispatcher != nil && !p.Alone {
 		p.Reply, p.Err = c.dispatcher.Do(ctx, p.Request)
 	} else {
 		filling.run(ctx, c.conn)
 	}
-	return filling.collect(ctx, each)
+	return cmp.Or(filling.collect(ctx, each), refused)
 }
 
 // trip is one round trip of a stream. A nil trip is an empty one.
