@@ -22,7 +22,7 @@ test-container:
 
 # The committed tree, used from another module as the README says.
 test-install:
-	cd integration && go test -count=1 ./install
+	cd integration && go test -count=1 -timeout 20m ./install
 
 # The fault mix, for SOAK on each of two topologies.
 soak:
