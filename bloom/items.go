@@ -90,22 +90,19 @@ func (j job) draft(digests any, items ...any) handle.Draft {
 	}
 	r := itemsScript.Request(j.name, j.effect, []string{h.Key()}, len(items), uint8(e.Mode), e.Millis, mode, id, j.prepaid, digests)
 	r.Args = append(r.Args, items...)
-	if j.add {
-		r.Instead = withStaging
-	}
 	return handle.From(h, r)
 }
 
 // withStaging names the staging key too, once the script has asked for it. A call
 // with two keys is refused for as long as their slot migrates, so it is not the rule.
-func withStaging(r engine.Request, err error) *engine.Request {
-	if !engine.Says(err, "STAGED") {
+func withStaging(r *engine.Request, err error) *engine.Request {
+	if !engine.Says(err, "STAGED") || r.Args[2] != 1 {
 		return nil
 	}
-	staging := stagingKey(r.Key)
-	r.Args = slices.Insert(slices.Clone(r.Args), 4, any(staging))
-	r.Args[2], r.Others, r.Instead = 2, []string{staging}, nil
-	return &r
+	both := *r
+	both.Args = slices.Concat(r.Args[:2], []any{2, r.Key, stagingKey(r.Key)}, r.Args[4:])
+	both.SetOthers(4, 5)
+	return &both
 }
 
 func (j job) single(d digest, data string) client.Op[bool] {

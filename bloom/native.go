@@ -67,7 +67,7 @@ func (j job) nativeOp(flags []bool, items []string, command any, options ...any)
 	for _, item := range items {
 		args = append(args, item)
 	}
-	r := engine.Request{Name: j.name, Key: j.handle.Key(), Effect: j.effect, Args: args}
+	r := &engine.Request{Name: j.name, Key: j.handle.Key(), Effect: j.effect, Args: args}
 	return handle.Op(handle.From(j.handle, r), func(r any) (bool, error) {
 		answers, err := reply.Array(r)
 		complete := len(answers) == len(flags)

@@ -12,7 +12,7 @@ var lua embed.FS
 
 // Each script is its own file, after the files that define what it calls.
 var (
-	itemsScript   = script("probe.lua", "items.lua")
+	itemsScript   = script("probe.lua", "items.lua").Instead(withStaging)
 	rollingScript = script("probe.lua", "make.lua", "rolling.lua")
 	createScript  = script("make.lua", "create.lua")
 	startScript   = script("make.lua", "start.lua")

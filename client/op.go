@@ -28,7 +28,7 @@ type Op[T any] = engine.Op[T]
 // twice at the same time.
 func Raw[C redis.Cmder](c *Client, cmd C) Op[C] {
 	args := cmd.Args()
-	r := engine.Request{Name: "Raw " + cmd.Name(), Args: args, Alone: true, Opaque: true}
+	r := &engine.Request{Name: "Raw " + cmd.Name(), Args: args, Alone: true, Opaque: true}
 	if len(args) > 1 {
 		r.Key, _ = args[1].(string) // a guess, and only for error messages
 	}

@@ -126,10 +126,10 @@ func conform(t *testing.T, test func(e *env)) {
 // batching sends each operation as a Batch does, between two others on its key.
 type batching struct{ conn *engine.Conn }
 
-func (b batching) Do(ctx context.Context, r engine.Request) (any, error) {
-	neighbour := engine.Request{Key: r.Key, Args: []any{"exists", r.Key}, Effect: engine.Read}
+func (b batching) Do(ctx context.Context, r *engine.Request) (any, error) {
+	neighbour := &engine.Request{Key: r.Key, Args: []any{"exists", r.Key}, Effect: engine.Read}
 	calls := []*engine.Call{{Request: neighbour}, {Request: r}}
-	if r.Instead == nil {
+	if r.Name != "bloom.Add" && r.Name != "bloom.Build" {
 		calls = append(calls, &engine.Call{Request: neighbour})
 	}
 	(&engine.Runner{Conn: b.conn}).Run(ctx, calls)

@@ -29,7 +29,7 @@ var (
 	inspectLua string
 
 	acquireScript = engine.NewScript(queueLua, acquireLua)
-	releaseScript = engine.NewScript(queueLua, releaseLua)
+	releaseScript = engine.NewScript(queueLua, releaseLua).Instead(withoutHelpers)
 	renewScript   = engine.NewScript(renewLua)
 	inspectScript = engine.NewScript(inspectLua)
 )
@@ -42,8 +42,7 @@ type claim struct {
 	key     string
 	token   string
 	keys    []string // the lock, its queue, this claim's record, and the last fence
-	delayed bool     // an attempt may still be on its way
-	touched bool     // the server may know the token
+	touched bool     // the server may know the token, now or when a late attempt arrives
 }
 
 func (c *claim) allKeys() []string {
@@ -96,16 +95,12 @@ func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, 
 		ttl = min(ttl, l.options.MaxHold)
 	}
 	r := acquireScript.Request(c.op, engine.Idempotent, c.allKeys(), 0, c.token, handle.Millis(ttl), queue, stray)
-	r.Instead = func(_ engine.Request, err error) *engine.Request {
-		c.delayed = c.delayed || engine.Transient(err)
-		return nil
-	}
 	// The lease counts from before the request. If the reply has used up half of
 	// it, asking again starts it anew.
 	for try := 0; ; try++ {
 		sent := time.Now()
-		a, err := replicated(ctx, c, r, decodeAnswer, func(a answer) bool { return a.fence > 0 })
-		c.touched = c.touched || err == nil || l.options.Replicas > 0 || errors.Is(err, client.ErrUnknownOutcome)
+		a, written, err := replicated(ctx, l, r, decodeAnswer, func(a answer) bool { return a.fence > 0 })
+		c.touched = c.touched || written || queue && err == nil
 		switch took := time.Since(sent); {
 		case err != nil || a.fence == 0:
 			return nil, a.refusal, err
@@ -123,24 +118,32 @@ func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, 
 // It names no helper key, so that it works while the slot migrates.
 func (c *claim) renew(ctx context.Context, ttl time.Duration) (bool, error) {
 	r := renewScript.Request("lock.Extend", engine.Idempotent, []string{c.key}, 0, c.token, handle.Millis(ttl))
-	return replicated(ctx, c, r, reply.Bool, func(held bool) bool { return held })
+	held, _, err := replicated(ctx, c.locker, r, reply.Bool, func(held bool) bool { return held })
+	return held, err
 }
 
 // replicated runs r and, if it wrote, waits for the replicas. WAIT counts only the
-// writes of its own connection.
-func replicated[T any](ctx context.Context, c *claim, r engine.Request, decode func(any) (T, error), wrote func(T) bool) (T, error) {
-	l := c.locker
+// writes of its own connection. written says that some attempt wrote, or still may.
+func replicated[T any](
+	ctx context.Context, l *Locker, r *engine.Request, decode func(any) (T, error), wrote func(T) bool,
+) (result T, written bool, err error) {
+	send := func(c *engine.Client) (err error) {
+		var unanswered bool
+		result, unanswered, err = engine.Trace(ctx, engine.NewOp(c, r, decode))
+		written = written || unanswered || err == nil && wrote(result)
+		return err
+	}
 	if l.options.Replicas == 0 {
-		return engine.NewOp(l.client, r, decode).Run(ctx)
+		err = send(l.client)
+		return result, written, err
 	}
 	patience := l.options.TTL / 3
 	if timeout := l.client.Conn().ReadTimeout; timeout > 0 {
 		patience = min(patience, timeout/2)
 	}
-	wait := engine.Request{Name: r.Name, Key: r.Key, Effect: engine.Read, Args: []any{"wait", l.options.Replicas, handle.Millis(patience)}}
-	var result T
-	err := engine.Pin(ctx, l.client, r.Key, func(pinned *engine.Client) (err error) {
-		if result, err = engine.NewOp(pinned, r, decode).Run(ctx); err != nil || !wrote(result) {
+	wait := &engine.Request{Name: r.Name, Key: r.Key, Effect: engine.Read, Args: []any{"wait", l.options.Replicas, handle.Millis(patience)}}
+	err = engine.Pin(ctx, l.client, r.Key, func(pinned *engine.Client) error {
+		if err := send(pinned); err != nil || !wrote(result) {
 			return err
 		}
 		n, err := engine.NewOp(pinned, wait, reply.Int).Run(ctx)
@@ -149,7 +152,7 @@ func replicated[T any](ctx context.Context, c *claim, r engine.Request, decode f
 		}
 		return err
 	})
-	return result, err
+	return result, written, err
 }
 
 // release gives up the lock or the place in its queue, and reports whether c had
@@ -158,18 +161,16 @@ func (c *claim) release(ctx context.Context, keep time.Duration) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(c.locker.options.TTL, time.Second))
 	defer cancel()
 	r := releaseScript.Request("lock.Unlock", engine.Idempotent, c.allKeys()[:3], 0, c.token, handle.Millis(max(keep, 0)), channelPrefix)
-	r.Instead = withoutHelpers
 	return engine.NewOp(c.locker.client, r, reply.Bool).Run(ctx)
 }
 
 // withoutHelpers releases while the slot migrates, and its keys cannot be named
 // together. It leaves no record, and waiters find out by their timers.
-func withoutHelpers(r engine.Request, err error) *engine.Request {
-	if !redis.IsTryAgainError(err) {
+func withoutHelpers(r *engine.Request, err error) *engine.Request {
+	if !redis.IsTryAgainError(err) || r.Effect == engine.Once {
 		return nil
 	}
-	bare := releaseScript.Request(r.Name, engine.Once, []string{r.Key}, 0, r.Args[len(r.Args)-3:]...)
-	return &bare
+	return r.Script.Request(r.Name, engine.Once, []string{r.Key}, 0, r.Args[len(r.Args)-3:]...)
 }
 
 // withdraw undoes whatever the attempts of a failed acquire have done, or will do

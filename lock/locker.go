@@ -119,9 +119,7 @@ func (l *Locker) TryLock(ctx context.Context, name string) (*Lease, error) {
 	if lease != nil {
 		return lease, nil
 	}
-	if err != nil || c.delayed {
-		c.withdraw(ctx)
-	}
+	c.withdraw(ctx)
 	return nil, engine.Named(c.op, c.key, cmp.Or(err, ErrNotAcquired))
 }
 

@@ -57,10 +57,10 @@ var (
 )
 
 // Do implements engine.Dispatcher.
-func (a *auto) Do(ctx context.Context, r engine.Request) (any, error) {
+func (a *auto) Do(ctx context.Context, r *engine.Request) (any, error) {
 	node, err := a.conn.Node(ctx, r.Key)
 	if err != nil || ctx.Err() != nil {
-		return a.conn.Do(ctx, &r)
+		return a.conn.Do(ctx, r)
 	}
 
 	a.mu.Lock()
@@ -70,7 +70,7 @@ func (a *auto) Do(ctx context.Context, r engine.Request) (any, error) {
 		l.node, l.trips, a.lanes[node] = node, 1, l
 		a.mu.Unlock()
 		defer a.handOver(l)
-		return a.conn.Do(ctx, &r)
+		return a.conn.Do(ctx, r)
 	}
 	w := waiters.Get().(*waiter)
 	w.Request, l.waiting = r, append(l.waiting, w)

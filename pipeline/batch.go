@@ -42,9 +42,9 @@ func NewAtomicBatch(c *client.Client) *Batch {
 
 // Queue adds op to b. An Op of another connection is client.ErrInvalid.
 func Queue[T any](b *Batch, op client.Op[T]) *Future[T] {
-	f, err := newFuture(b.conn, &op)
+	f, err := newFuture(b.conn, op)
 	if err == nil {
-		enqueue(&b.queue, f)
+		b.queue.add(f)
 	} else if b.refused == nil {
 		b.refused = err
 	}
@@ -52,26 +52,26 @@ func Queue[T any](b *Batch, op client.Op[T]) *Future[T] {
 }
 
 // Len returns the number of operations that Exec would send.
-func (b *Batch) Len() int { return len(b.queue.calls) }
+func (b *Batch) Len() int { return len(b.queue) }
 
 // Exec runs the operations, gives every Future its result, and leaves b empty. It
 // returns one of their errors, but never client.ErrNotFound.
 func (b *Batch) Exec(ctx context.Context) error {
 	q, first := b.queue, b.refused
-	b.queue, b.refused = queue{}, nil
+	b.queue, b.refused = nil, nil
 	switch {
-	case len(q.calls) == 0:
+	case len(q) == 0:
 	case !b.atomic:
-		(&engine.Runner{Conn: b.conn}).Run(ctx, q.calls)
+		(&engine.Runner{Conn: b.conn}).Run(ctx, q.calls())
 	case first == nil:
-		engine.Atomic(ctx, b.conn, q.calls)
+		engine.Atomic(ctx, b.conn, q.calls())
 	default:
 		unsent := fmt.Errorf("the atomic batch was not sent: %w", first)
-		for _, call := range q.calls {
+		for _, call := range q.calls() {
 			call.Err = unsent
 		}
 	}
-	for _, f := range q.futures {
+	for _, f := range q {
 		if err := f.settle(ctx); err != nil {
 			first = cmp.Or(first, err)
 		}

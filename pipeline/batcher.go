@@ -70,7 +70,7 @@ func NewBatcher(c *client.Client, o BatcherOptions) *Batcher {
 // be sent: it is invalid, ctx has ended, or b is closed (client.ErrClosed). The
 // Future then holds that error too. Once accepted, op no longer depends on ctx.
 func Submit[T any](ctx context.Context, b *Batcher, op client.Op[T]) (*Future[T], error) {
-	f, err := newFuture(b.conn, &op)
+	f, err := newFuture(b.conn, op)
 	if err != nil {
 		return f, err
 	}
@@ -80,11 +80,11 @@ func Submit[T any](ctx context.Context, b *Batcher, op client.Op[T]) (*Future[T]
 	defer b.mu.Unlock()
 	next, err := b.room(ctx)
 	if err != nil {
-		f.err = engine.Named(f.pending.Name, f.pending.Key, err)
-		return f, f.err
+		f.pending.Err = engine.Named(f.pending.Name, f.pending.Key, err)
+		return f, f.pending.Err
 	}
 	f.done = next.done
-	enqueue(&next.queue, f)
+	next.add(f)
 	if next.bytes += size; b.full(next) {
 		b.release(next)
 	}
@@ -92,7 +92,7 @@ func Submit[T any](ctx context.Context, b *Batcher, op client.Op[T]) (*Future[T]
 }
 
 func (b *Batcher) full(f *flush) bool {
-	return len(f.calls) >= b.options.MaxOps || f.bytes >= b.options.MaxBytes
+	return len(f.queue) >= b.options.MaxOps || f.bytes >= b.options.MaxBytes
 }
 
 // room returns a flush that can take one more. It unlocks b while it waits.
@@ -140,12 +140,12 @@ func (b *Batcher) release(f *flush) {
 
 func (b *Batcher) send(f *flush) {
 	ctx, runner := context.Background(), engine.Runner{Conn: b.conn}
-	runner.Run(ctx, f.calls)
+	runner.Run(ctx, f.calls())
 	var (
 		failures int64
 		first    error
 	)
-	for _, future := range f.futures {
+	for _, future := range f.queue {
 		if err := future.settle(ctx); err != nil {
 			if failures++; b.options.OnError != nil {
 				b.options.OnError(err)
@@ -156,7 +156,7 @@ func (b *Batcher) send(f *flush) {
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.stats.Operations += int64(len(f.calls))
+	b.stats.Operations += int64(len(f.queue))
 	b.stats.Commands += runner.Commands
 	b.stats.RoundTrips += runner.RoundTrips
 	b.stats.Failures += failures

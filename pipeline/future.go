@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -10,10 +12,9 @@ import (
 
 // Future is the result of an Op in a [Batch] or [Batcher].
 type Future[T any] struct {
-	pending engine.Pending[T]
+	pending engine.Pending[T] // its Err becomes the result's
 	value   T
-	err     error
-	done    <-chan struct{} // in a Batcher, closed once value and err are set
+	done    <-chan struct{} // in a Batcher, closed once the result is set
 }
 
 var errNotRun = engine.Invalid("the Future was read before its Op had run")
@@ -28,7 +29,7 @@ func (f *Future[T]) Result() (T, error) {
 			return zero, errNotRun
 		}
 	}
-	return f.value, f.err
+	return f.value, f.pending.Err
 }
 
 // Wait is like Result, but for a Batcher's Future it first waits until the Op has
@@ -46,30 +47,45 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 }
 
 // newFuture returns an error, which the Future holds too, if op cannot be sent.
-func newFuture[T any](conn *engine.Conn, op *client.Op[T]) (*Future[T], error) {
-	f := &Future[T]{err: errNotRun}
-	if err := f.pending.Init(conn, op); err != nil {
-		f.err = err
-		return f, err
-	}
-	return f, nil
+func newFuture[T any](conn *engine.Conn, op client.Op[T]) (*Future[T], error) {
+	f := new(Future[T])
+	err := f.pending.Init(conn, op)
+	f.pending.Err = cmp.Or(err, errNotRun)
+	return f, err
 }
+
+func (f *Future[T]) call() *engine.Call { return &f.pending.Call }
 
 // settle gives f the outcome of its call, and returns its error unless that only
 // says that something is absent.
-func (f *Future[T]) settle(ctx context.Context) error {
-	if f.value, f.err = f.pending.Finish(ctx); f.err == nil || errors.Is(f.err, client.ErrNotFound) {
+func (f *Future[T]) settle(ctx context.Context) (err error) {
+	f.value, err = f.pending.Finish(ctx)
+	if f.pending.Err = err; err == nil || errors.Is(err, client.ErrNotFound) {
 		return nil
 	}
-	return f.err
+	return err
 }
 
-// queue is futures of any type, and their calls.
-type queue struct {
-	futures []interface{ settle(context.Context) error }
-	calls   []*engine.Call
+// queued is a Future of any type.
+type queued interface {
+	call() *engine.Call
+	settle(context.Context) error
 }
 
-func enqueue[T any](q *queue, f *Future[T]) {
-	q.futures, q.calls = append(q.futures, f), append(q.calls, &f.pending.Call)
+type queue []queued
+
+// add doubles the queue when it is full. append would copy a long one five times over.
+func (q *queue) add(f queued) {
+	if len(*q) == cap(*q) {
+		*q = slices.Grow(*q, len(*q)+16)
+	}
+	*q = append(*q, f)
+}
+
+func (q queue) calls() []*engine.Call {
+	calls := make([]*engine.Call, len(q))
+	for i, f := range q {
+		calls[i] = f.call()
+	}
+	return calls
 }

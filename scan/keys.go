@@ -98,7 +98,7 @@ func (w *walk) layout(ctx context.Context, cluster *redis.ClusterClient) (master
 		lines []string
 	)
 	err = cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
-		r := engine.Request{Name: w.op, Key: w.key, Args: []any{"cluster", "nodes"}, Effect: engine.Read}
+		r := &engine.Request{Name: w.op, Key: w.key, Args: []any{"cluster", "nodes"}, Effect: engine.Read}
 		nodes, err := engine.NewOp(engine.NewClient(master, false), r, reply.String).Run(ctx)
 		if err != nil && !engine.Transient(err) && ctx.Err() == nil {
 			err = nil // not a real cluster, as with Sentinel, or not allowed to ask

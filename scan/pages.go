@@ -149,7 +149,7 @@ func (s *scanner) pageOp(c *engine.Client, cursor uint64) engine.Op[*redis.ScanC
 	if s.options.Type != "" {
 		args = append(args, "type", s.options.Type)
 	}
-	r := engine.Request{Name: s.op, Key: s.key, Args: args, Effect: engine.Read}
+	r := &engine.Request{Name: s.op, Key: s.key, Args: args, Effect: engine.Read}
 	r.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewScanCmd(ctx, nil, args...) }
 	return engine.NewOp(c, r, func(reply any) (*redis.ScanCmd, error) { return reply.(*redis.ScanCmd), nil })
 }

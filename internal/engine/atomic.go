@@ -45,8 +45,8 @@ func Atomic(ctx context.Context, c *Conn, calls []*Call) {
 // Transact runs ops as one transaction, and returns the first error.
 func Transact[T any](ctx context.Context, c *Client, ops []Op[T]) error {
 	t := trip[T]{pending: make([]Pending[T], 0, len(ops))}
-	for i := range ops {
-		if err := t.add(c.conn, &ops[i]); err != nil {
+	for _, op := range ops {
+		if err := t.add(c.conn, op); err != nil {
 			return err
 		}
 	}

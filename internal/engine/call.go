@@ -11,7 +11,7 @@ import (
 // Call is one execution of a request: its outcome, and what its earlier
 // attempts have shown.
 type Call struct {
-	Request
+	*Request
 	Reply any
 	Err   error
 	// Done, if set, must have room for one value, and gets it as soon as the outcome
@@ -26,16 +26,20 @@ type Call struct {
 
 // Do sends r by itself, with retries. Its results are those of a Call.
 func (c *Conn) Do(ctx context.Context, r *Request) (any, error) {
-	if err := c.Usable(ctx); err != nil {
-		return nil, err
-	}
-	reply, err := c.send(ctx, r.command(ctx, r.Args), r.Effect)
-	if err == nil {
-		return reply, nil
-	}
-	call := &Call{Request: *r, Err: err}
-	_ = (&Runner{Conn: c}).retry(ctx, []*Call{call}) // the call holds the error
+	call := Call{Request: r}
+	c.do(ctx, &call)
 	return call.Reply, call.Err
+}
+
+func (c *Conn) do(ctx context.Context, call *Call) {
+	if call.Err = c.Usable(ctx); call.Err != nil {
+		return
+	}
+	if call.Reply, call.Err = c.send(ctx, call.command(ctx, call.Args), call.Effect); call.Err != nil {
+		failed := *call                                     // only a call that fails is moved to the heap
+		_ = (&Runner{Conn: c}).retry(ctx, []*Call{&failed}) // the call holds the error
+		*call = failed
+	}
 }
 
 // send makes one attempt at one command.
@@ -74,9 +78,9 @@ func (c *Call) diagnose() remedy {
 		c.inline = true
 		return now
 	}
-	if c.Instead != nil {
-		if r := c.Instead(c.Request, c.Err); r != nil {
-			c.Request = *r
+	if c.Script != nil && c.Script.instead != nil {
+		if r := c.Script.instead(c.Request, c.Err); r != nil {
+			c.Request = r
 			return now
 		}
 	}

@@ -25,7 +25,7 @@ type Client struct {
 // A Dispatcher decides when and with which others a single request is sent. Its
 // results are those of a [Call].
 type Dispatcher interface {
-	Do(ctx context.Context, r Request) (reply any, err error)
+	Do(ctx context.Context, r *Request) (reply any, err error)
 }
 
 // NewClient wraps rdb. Closing the client closes rdb only if it is owned.

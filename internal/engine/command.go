@@ -68,11 +68,3 @@ func (r *redirectable) SetErr(err error) {
 	}
 	r.Cmder.SetErr(err)
 }
-
-// pipelined prepares cmd for a pipeline of c.
-func (c *Conn) pipelined(cmd redis.Cmder) redis.Cmder {
-	if c.Topology == Cluster || c.Topology == Hidden {
-		return &redirectable{Cmder: cmd}
-	}
-	return cmd
-}

@@ -21,8 +21,8 @@ func (h *history) forbids(call *Call) bool {
 	if call.Opaque {
 		return h.all.forbids(call)
 	}
-	for _, key := range call.Others {
-		if h.byKey[key].forbids(call) {
+	for _, key := range call.others() {
+		if h.byKey[key.(string)].forbids(call) {
 			return true
 		}
 	}
@@ -37,7 +37,7 @@ func (t trace) forbids(call *Call) bool {
 
 // replayable reports whether what c writes depends on nothing that is stored.
 func (c *Call) replayable() bool {
-	return c.Effect == Idempotent && len(c.Others) == 0 && (c.Script == nil || !c.Script.user)
+	return c.Effect == Idempotent && len(c.others()) == 0 && (c.Script == nil || !c.Script.user)
 }
 
 func (h *history) add(call *Call, resent bool) {
@@ -53,8 +53,8 @@ func (h *history) add(call *Call, resent bool) {
 		h.byKey = make(map[string]trace)
 	}
 	h.byKey[call.Key] = h.byKey[call.Key].with(call, resent)
-	for _, key := range call.Others {
-		h.byKey[key] = h.byKey[key].with(call, resent)
+	for _, key := range call.others() {
+		h.byKey[key.(string)] = h.byKey[key.(string)].with(call, resent)
 	}
 }
 

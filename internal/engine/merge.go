@@ -8,10 +8,10 @@ import (
 
 // Merge declares how requests of one kind share a command, such that each gets
 // the result that it would have had alone. Requests merge when they have the
-// same Merge and agree in all arguments but their own.
+// same Merge and key; the calls of a script must also agree in all arguments but their own.
 type Merge struct {
 	// Limit is the most own arguments that one command takes.
-	Limit int
+	Limit int32
 	// Command replaces the name of the command, if the merged form has another.
 	Command string
 	// AcrossKeys says that a request's key is among its own arguments.
@@ -41,6 +41,9 @@ func (c *Conn) groupNeighbours(calls []*Call) []group {
 			own += calls[end].Own
 			end++
 		}
+		if end == start+1 { // where one does not merge, most do not
+			groups = slices.Grow(groups, len(calls)-start)
+		}
 		groups = append(groups, calls[start:end:end])
 		start = end
 	}
@@ -61,7 +64,7 @@ func (r *Runner) groupAny(calls []*Call) []group {
 	clear(r.open)
 	var (
 		groups []group
-		own    []int // arguments of each group
+		own    []int32 // arguments of each group
 	)
 	for i, call := range calls {
 		at := len(groups) - 1
@@ -93,7 +96,7 @@ func (c *Conn) kinshipOf(call *Call) kinship {
 }
 
 // joins reports whether call may join lead's group, which has own arguments so far.
-func (c *Conn) joins(lead, call *Call, own int) bool {
+func (c *Conn) joins(lead, call *Call, own int32) bool {
 	m := lead.Merge
 	if m == nil || m != call.Merge || lead.single || call.single || own+call.Own > m.Limit {
 		return false
@@ -101,13 +104,13 @@ func (c *Conn) joins(lead, call *Call, own int) bool {
 	if !m.AcrossKeys && lead.Key != call.Key || m.AcrossKeys && (c.Topology == Ring || c.Topology == Hidden || !c.Together(lead.Key, call.Key)) {
 		return false
 	}
-	return slices.Equal(lead.shared(), call.shared())
+	return lead.Script == call.Script && (lead.Script == nil || slices.Equal(lead.shared(), call.shared()))
 }
 
-func (c *Call) shared() []any { return c.Args[:len(c.Args)-c.Own] }
+func (c *Call) shared() []any { return c.Args[:len(c.Args)-int(c.Own)] }
 
 // OwnArgs returns the call's part of a merged command.
-func (c *Call) OwnArgs() []any { return c.Args[len(c.Args)-c.Own:] }
+func (c *Call) OwnArgs() []any { return c.Args[len(c.Args)-int(c.Own):] }
 
 // splitRisky undoes each merge into another command, which an ACL may refuse,
 // if a later call on one of its keys would then forbid sending its members again.
@@ -136,8 +139,8 @@ func splitRisky(groups []group) []group {
 		}
 		for _, call := range g {
 			opaque = opaque || call.Opaque
-			for _, key := range call.Others {
-				behind[key] = nil
+			for _, key := range call.others() {
+				behind[key.(string)] = nil
 			}
 			if overtaken(call) {
 				behind[call.Key] = nil
@@ -156,7 +159,7 @@ func (g group) args() []any {
 	if len(g) == 1 {
 		return lead.Args
 	}
-	args := append(make([]any, 0, len(lead.Args)+lead.Own*(len(g)-1)), lead.shared()...)
+	args := append(make([]any, 0, len(lead.Args)+int(lead.Own)*(len(g)-1)), lead.shared()...)
 	if lead.Merge.Command != "" {
 		args[0] = lead.Merge.Command
 	}

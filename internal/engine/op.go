@@ -9,14 +9,13 @@ import (
 // Op is one operation that takes one round trip and gives a T. It is an
 // immutable value: run it, or queue it in a batch, any number of times.
 type Op[T any] struct {
-	request Request
+	request *Request // nil if it sends nothing; decode then gives the reason
 	client  *Client
 	decode  func(reply any) (T, error)
-	err     error
 }
 
 // NewOp pairs a request with the decoder of its reply.
-func NewOp[T any](c *Client, r Request, decode func(reply any) (T, error)) Op[T] {
+func NewOp[T any](c *Client, r *Request, decode func(reply any) (T, error)) Op[T] {
 	if r.Key == "" && c.conn.Topology == Ring && !r.Opaque && r.Script == nil {
 		// A Ring pipeline sends the empty key to a random shard.
 		return Failed[T](r.Name, r.Key, fmt.Errorf("%w: the empty key on a Ring", ErrUnsupported))
@@ -26,21 +25,30 @@ func NewOp[T any](c *Client, r Request, decode func(reply any) (T, error)) Op[T]
 
 // Failed returns an Op that sends nothing and gives err.
 func Failed[T any](name, key string, err error) Op[T] {
-	return Op[T]{err: Named(name, key, err)}
+	return Op[T]{decode: func(any) (zero T, _ error) { return zero, Named(name, key, err) }}
 }
 
 // Run sends the operation and returns its result.
 func (op Op[T]) Run(ctx context.Context) (T, error) {
-	if err := op.check(); err != nil {
+	if op.request == nil {
 		var zero T
-		return zero, err
+		return zero, op.refusal()
 	}
-	if d := op.client.dispatcher; d != nil && !op.request.Alone {
-		reply, err := d.Do(ctx, op.request)
-		return op.finish(ctx, reply, err)
+	var dispatcher Dispatcher = op.client.conn
+	if op.client.dispatcher != nil && !op.request.Alone {
+		dispatcher = op.client.dispatcher
 	}
-	reply, err := op.client.conn.Do(ctx, &op.request)
+	reply, err := dispatcher.Do(ctx, op.request)
 	return op.finish(ctx, reply, err)
+}
+
+// Trace runs a valid Op directly, and also reports whether an attempt went unanswered.
+// Such an attempt may reach the server after the one that gave the result.
+func Trace[T any](ctx context.Context, op Op[T]) (v T, unanswered bool, err error) {
+	call := Call{Request: op.request}
+	op.client.conn.do(ctx, &call)
+	v, err = op.finish(ctx, call.Reply, call.Err)
+	return v, call.unsure, err
 }
 
 // Exec runs an Op whose result does not matter.
@@ -49,30 +57,28 @@ func Exec[T any](ctx context.Context, op Op[T]) error {
 	return err
 }
 
-var errZeroOp = Invalid("the zero Op")
-
-func (op *Op[T]) check() error {
-	if op.err == nil && op.client == nil {
-		return errZeroOp
+// refusal says why an Op without a request has none.
+func (op Op[T]) refusal() error {
+	if op.decode == nil {
+		return Invalid("the zero Op")
 	}
-	return op.err
+	_, err := op.decode(nil)
+	return err
 }
 
-func (op *Op[T]) finish(ctx context.Context, reply any, err error) (T, error) {
-	return finish(ctx, op.client, &op.request, op.decode, reply, err)
-}
-
-func finish[T any](ctx context.Context, c *Client, r *Request, decode func(any) (T, error), reply any, err error) (T, error) {
+func (op Op[T]) finish(ctx context.Context, reply any, err error) (v T, _ error) {
+	r := op.request
 	if err == nil {
-		v, err := decode(reply)
-		return v, Named(r.Name, r.Key, err)
+		if v, err = op.decode(reply); err != nil {
+			err = Named(r.Name, r.Key, err)
+		}
+		return v, err
 	}
 	err = Named(r.Name, r.Key, explain(r, err))
 	if errors.Is(err, ErrUnknownOutcome) {
-		c.Notify(ctx, Event{Kind: UnknownOutcome, Key: r.Key, Err: err})
+		op.client.Notify(ctx, Event{Kind: UnknownOutcome, Key: r.Key, Err: err})
 	}
-	var zero T
-	return zero, err
+	return v, err
 }
 
 // Pending is an Op on its way through a batch.
@@ -83,9 +89,9 @@ type Pending[T any] struct {
 }
 
 // Init prepares p to run op on conn, or says why op cannot be sent.
-func (p *Pending[T]) Init(conn *Conn, op *Op[T]) error {
-	if err := op.check(); err != nil {
-		return err
+func (p *Pending[T]) Init(conn *Conn, op Op[T]) error {
+	if op.request == nil {
+		return op.refusal()
 	}
 	if !conn.Same(op.client.conn) {
 		return Named(op.request.Name, op.request.Key, Invalid("the Op belongs to another connection"))
@@ -94,9 +100,9 @@ func (p *Pending[T]) Init(conn *Conn, op *Op[T]) error {
 	return nil
 }
 
-// Finish decodes the outcome of the call, and lets go of its arguments and reply.
+// Finish decodes the outcome of the call, and lets go of its request and reply.
 func (p *Pending[T]) Finish(ctx context.Context) (T, error) {
-	v, err := finish(ctx, p.client, &p.Request, p.decode, p.Reply, p.Err)
-	p.Args, p.Reply = nil, nil
+	v, err := Op[T]{p.Request, p.client, p.decode}.finish(ctx, p.Reply, p.Err)
+	p.Request, p.Reply = nil, nil
 	return v, err
 }

@@ -156,8 +156,11 @@ func (r *Runner) roundTrip(ctx context.Context, calls []*Call) {
 // execute runs cmds in pipe. It returns an error only if no command carries
 // one, which means that a hook intervened.
 func (c *Conn) execute(ctx context.Context, pipe redis.Pipeliner, cmds []redis.Cmder) error {
-	for i, cmd := range cmds {
-		cmds[i] = c.pipelined(cmd)
+	if c.Topology == Cluster || c.Topology == Hidden {
+		wrapped := make([]redirectable, len(cmds))
+		for i, cmd := range cmds {
+			wrapped[i].Cmder, cmds[i] = cmd, &wrapped[i]
+		}
 	}
 	_ = pipe.BatchProcess(ctx, cmds...) // it only queues
 	_, err := pipe.Exec(ctx)

@@ -13,6 +13,7 @@ import (
 type Script struct {
 	source, digest any // boxed once, not for each request
 	errors         map[string]error
+	instead        func(r *Request, err error) *Request
 	user           bool
 }
 
@@ -42,17 +43,26 @@ func (s *Script) Failing(codes map[string]error) *Script {
 	return s
 }
 
+// Instead declares a function that may replace a failed call of the script. It returns
+// a request if err shows that r did nothing and that request can, and otherwise nil.
+func (s *Script) Instead(replace func(r *Request, err error) *Request) *Script {
+	s.instead = replace
+	return s
+}
+
 // Request calls the script. It is routed by the first key. Callers may append
 // spare further arguments without an allocation.
-func (s *Script) Request(name string, effect Effect, keys []string, spare int, argv ...any) Request {
-	args := append(make([]any, 0, 3+len(keys)+len(argv)+spare), "evalsha", s.digest, len(keys))
+func (s *Script) Request(name string, effect Effect, keys []string, spare int, argv ...any) *Request {
+	r := NewRequest(name, "", effect, 3+len(keys)+len(argv)+spare)
+	r.Script, r.Args = s, append(r.Args, "evalsha", s.digest, len(keys))
 	for _, key := range keys {
-		args = append(args, key)
+		r.Args = append(r.Args, key)
 	}
-	r := Request{Name: name, Effect: effect, Script: s, Args: append(args, argv...)}
 	if len(keys) > 0 {
-		r.Key, r.Others = keys[0], append([]string(nil), keys[1:]...)
+		r.Key = keys[0]
+		r.SetOthers(4, len(r.Args))
 	}
+	r.Args = append(r.Args, argv...)
 	return r
 }
 

@@ -15,7 +15,8 @@ func Stream[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 
 	var refused error // what came before a bad Op is still sent
 	for op := range ops {
-		if refused = op.check(); refused != nil {
+		if op.request == nil {
+			refused = op.refusal()
 			break
 		}
 		if filling == nil {
@@ -27,7 +28,7 @@ func Stream[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 			flying, filling = filling, &trip[T]{pending: make([]Pending[T], 0, len(filling.pending))}
 			flying.start(ctx, c.conn)
 		}
-		if err := filling.add(c.conn, &op); err != nil {
+		if err := filling.add(c.conn, op); err != nil {
 			return err
 		}
 	}
@@ -49,10 +50,13 @@ type trip[T any] struct {
 	done    chan struct{} // set if it runs in the background
 }
 
-func (t *trip[T]) add(conn *Conn, op *Op[T]) error {
+func (t *trip[T]) add(conn *Conn, op Op[T]) error {
 	t.pending = append(t.pending, Pending[T]{})
-	t.bytes += op.request.Size()
-	return t.pending[len(t.pending)-1].Init(conn, op)
+	err := t.pending[len(t.pending)-1].Init(conn, op)
+	if err == nil {
+		t.bytes += op.request.Size()
+	}
+	return err
 }
 
 func (t *trip[T]) calls() []*Call {

@@ -14,9 +14,10 @@ import (
 // maxArgs keeps one command short, and within what Lua's unpack can pass on.
 const maxArgs = 4000
 
-// Draft is a request of a handle, or the reason why it must not be sent.
+// Draft is a request of a handle, or the reason why it must not be sent. Its methods
+// change the request, so one draft makes one Op.
 type Draft struct {
-	engine.Request
+	*engine.Request
 	client *engine.Client
 	err    error
 }
@@ -30,7 +31,7 @@ func Op[T any](d Draft, decode func(reply any) (T, error)) engine.Op[T] {
 }
 
 // From drafts a request that the caller has built and checked.
-func From(h *Handle, r engine.Request) Draft { return Draft{Request: r, client: h.client} }
+func From(h *Handle, r *engine.Request) Draft { return Draft{Request: r, client: h.client} }
 
 // Nothing is the Op for input that leaves nothing to do. It gives the zero T.
 func Nothing[T any](h *Handle, name string) engine.Op[T] {
@@ -47,7 +48,7 @@ func (d Draft) Unless(err error) Draft {
 
 // Merging lets d share a command with its like; the last own arguments are its part.
 func (d Draft) Merging(m *engine.Merge, own int) Draft {
-	d.Merge, d.Own = m, own
+	d.Merge, d.Own = m, int32(own)
 	return d
 }
 
@@ -92,8 +93,11 @@ func Check(h *Handle) error {
 	return h.codecErr
 }
 
-func drafted(h *Handle, name string, effect engine.Effect, args []any) Draft {
-	return Draft{Request: engine.Request{Name: name, Key: h.key, Effect: effect, Args: args}, client: h.client}
+// begin drafts "command key", with room for n more arguments.
+func begin(h *Handle, name string, effect engine.Effect, command any, n int) Draft {
+	r := engine.NewRequest(name, h.key, effect, 2+n)
+	r.Args = append(r.Args, command, h.key)
+	return From(h, r)
 }
 
 func checked(h *Handle, d Draft) Draft {
@@ -105,7 +109,9 @@ func checked(h *Handle, d Draft) Draft {
 
 // bare drafts "command key args…" without regard to h's options.
 func bare(h *Handle, name string, effect engine.Effect, command any, args ...any) Draft {
-	return drafted(h, name, effect, append(append(make([]any, 0, 2+len(args)), command, h.key), args...))
+	d := begin(h, name, effect, command, len(args))
+	d.Args = append(d.Args, args...)
+	return d
 }
 
 // Command drafts "command key args…" and leaves the expiry to the caller. The
@@ -121,31 +127,25 @@ func Read(h *Handle, name string, command any, args ...any) Draft {
 
 // Write drafts "command key args…" together with h's expiry.
 func Write(h *Handle, name string, effect engine.Effect, command any, args ...any) Draft {
-	d := Command(h, name, effect, command, args...)
-	if h.expiry.Mode != Plain {
-		expiring(h, &d, 1)
-	}
-	return d
+	return expiring(h, Command(h, name, effect, command, args...), 1)
 }
 
-// Multi drafts a command on several keys, for which *Handle arguments stand.
-// h must be among them; a write applies h's expiry where it first appears.
+// Multi drafts a command on several keys, for which *Handle arguments stand. h must
+// be among them, and the others must stand together. A write applies h's expiry.
 func Multi(h *Handle, name string, effect engine.Effect, args ...any) Draft {
-	d := checked(h, drafted(h, name, effect, args))
-	keyAt := []int{slices.Index(args, any(h))}
+	d := From(h, engine.NewRequest(name, h.key, effect, len(args)))
+	d.Args = append(d.Args, args...)
+	keyAt := append(make([]int, 0, 8), slices.Index(args, any(h)))
 	for at, arg := range args {
 		if other, ok := arg.(*Handle); ok {
-			args[at] = other.key
+			d.Args[at] = other.key
 			if at != keyAt[0] {
-				d.err = cmp.Or(d.err, checkTogether(h, other))
-				d.Others, keyAt = append(d.Others, other.key), append(keyAt, at)
+				d.err, keyAt = cmp.Or(d.err, checkTogether(h, other)), append(keyAt, at)
+				d.SetOthers(keyAt[1], at+1)
 			}
 		}
 	}
-	if effect != engine.Read && h.expiry.Mode != Plain {
-		expiring(h, &d, keyAt...)
-	}
-	return d
+	return expiring(h, checked(h, d), keyAt...)
 }
 
 // Script drafts a call of s on h's key and others, which must lie with it. For

@@ -93,9 +93,12 @@ func DecodeTTL(r any) (time.Duration, error) {
 	return time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond, nil
 }
 
-// expiring turns d into a script that runs its command and applies h's expiry
-// in the same step. keyAt gives the positions of the keys in d.Args, h's first.
-func expiring(h *Handle, d *Draft, keyAt ...int) {
+// expiring turns a write into a script that runs its command and applies h's expiry, if
+// it has one, in the same step. keyAt gives the positions of the keys in d.Args, h's first.
+func expiring(h *Handle, d Draft, keyAt ...int) Draft {
+	if h.expiry.Mode == Plain || d.Effect == engine.Read {
+		return d
+	}
 	keys := make([]string, len(keyAt))
 	for i, at := range keyAt {
 		keys[i] = d.Args[at].(string)
@@ -107,4 +110,5 @@ func expiring(h *Handle, d *Draft, keyAt ...int) {
 	}
 	r.Args = append(r.Args, d.Args...)
 	d.Request = r
+	return d
 }

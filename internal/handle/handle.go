@@ -115,7 +115,7 @@ func (h *Handle) Rename(ctx context.Context, name string) error {
 func (h *Handle) RenameOp(name string) engine.Op[struct{}] {
 	to := New(h.client, name)
 	d := whole(h, "Rename", engine.Once, "rename", to.key).Unless(checkTogether(h, &to))
-	d.Others = []string{to.key}
+	d.SetOthers(2, 3)
 	return Op(d, reply.None)
 }
 

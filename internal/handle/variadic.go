@@ -14,6 +14,7 @@ const (
 	chunkItems = 1000
 	chunkBytes = 256 << 10
 	tripChunks = 32
+	fewItems   = 32 // so few are tried as one command first
 )
 
 // Variadic describes a command of the form "command key item…". From it come
@@ -32,15 +33,25 @@ type Appender[T any] = func(args []any, item T) ([]any, error)
 // AddString is the Appender for plain strings.
 func AddString(args []any, s string) ([]any, error) { return append(args, s), nil }
 
-// draft takes the items' arguments behind two free places.
-func (v *Variadic) draft(h *Handle, args []any) Draft {
-	own := len(args) - 2
-	args[0], args[1] = v.Command, h.key
-	d := checked(h, drafted(h, v.Name, v.Effect, args))
-	if v.Effect != engine.Read && h.expiry.Mode != Plain {
-		expiring(h, &d, 1)
+// start drafts the command, with room for n items.
+func (v *Variadic) start(h *Handle, n int) Draft {
+	return begin(h, v.Name, v.Effect, v.Command, n*v.Width)
+}
+
+// finish completes a draft to which items were appended.
+func (v *Variadic) finish(h *Handle, d Draft) Draft {
+	own := len(d.Args) - 2
+	return expiring(h, checked(h, d), 1).Merging(v.Merge, own)
+}
+
+func draftAll[T any](h *Handle, v *Variadic, items []T, add Appender[T]) Draft {
+	d := v.start(h, len(items))
+	for _, item := range items {
+		if d.Args, d.err = add(d.Args, item); d.err != nil {
+			return d
+		}
 	}
-	return d.Merging(v.Merge, own)
+	return v.finish(h, d)
 }
 
 // VariadicOp makes one command of all the items.
@@ -48,28 +59,22 @@ func VariadicOp[T, R any](h *Handle, v *Variadic, items []T, add Appender[T], de
 	if len(items) == 0 {
 		return Nothing[R](h, v.Name)
 	}
-	// The arguments are built in place, behind the command and the key.
-	args := make([]any, 2, 2+v.Width*len(items))
-	for _, item := range items {
-		var err error
-		if args, err = add(args, item); err != nil {
-			return engine.Failed[R](v.Name, h.key, err)
-		}
-	}
-	return Op(v.draft(h, args), decode)
+	return Op(draftAll(h, v, items, add), decode)
 }
 
 // RunSlice sends the items in as many commands as they need, and passes the
 // result of each to each, which may be nil.
 func RunSlice[T, R any](ctx context.Context, h *Handle, v *Variadic, items []T, add Appender[T], decode func(any) (R, error), each func(R)) error {
-	if len(items) != 1 {
-		return RunSeq(ctx, h, v, slices.Values(items), add, decode, each)
+	if 0 < len(items) && len(items) <= fewItems {
+		if d := draftAll(h, v, items, add); len(items) == 1 || d.Size() <= chunkBytes {
+			result, err := Op(d, decode).Run(ctx)
+			if err == nil && each != nil {
+				each(result)
+			}
+			return err
+		}
 	}
-	result, err := VariadicOp(h, v, items, add, decode).Run(ctx)
-	if err == nil && each != nil {
-		each(result)
-	}
-	return err
+	return RunSeq(ctx, h, v, slices.Values(items), add, decode, each)
 }
 
 // RunCounting is RunSlice for a command that replies with a count; it returns the sum.
@@ -92,27 +97,26 @@ func RunSeq[T, R any](ctx context.Context, h *Handle, v *Variadic, items iter.Se
 		return engine.Named(v.Name, h.key, err)
 	}
 	return engine.Stream(ctx, h.client, tripChunks, func(yield func(engine.Op[R]) bool) {
-		args, n, bytes := make([]any, 2, 16), 0, 0
+		d, n, bytes := v.start(h, fewItems), 0, 0
 		for item := range items {
-			before := len(args)
-			var err error
-			if args, err = add(args, item); err != nil {
-				yield(engine.Failed[R](v.Name, h.key, err))
+			before := len(d.Args)
+			if d.Args, d.err = add(d.Args, item); d.err != nil {
+				yield(Op(d, decode))
 				return
 			}
-			for _, arg := range args[before:] {
+			for _, arg := range d.Args[before:] {
 				s, _ := arg.(string)
 				bytes += len(s)
 			}
 			if n++; n == chunkItems || bytes >= chunkBytes {
-				if !yield(Op(v.draft(h, args), decode)) {
+				if !yield(Op(v.finish(h, d), decode)) {
 					return
 				}
-				args, n, bytes = make([]any, 2, len(args)), 0, 0
+				d, n, bytes = v.start(h, n), 0, 0
 			}
 		}
 		if n > 0 {
-			yield(Op(v.draft(h, args), decode))
+			yield(Op(v.finish(h, d), decode))
 		}
 	}, each)
 }
