@@ -1,123 +1,194 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/rueidis"
 
+	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
+	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/geo"
 	"github.com/rediskit/rediskit/integration/harness"
+	"github.com/rediskit/rediskit/lock"
 	"github.com/rediskit/rediskit/pipeline"
+	"github.com/rediskit/rediskit/scan"
 )
 
-// rows is the number of elements in each key, and of calls in a batch.
+// rows is the number of elements in most keys, and of calls in a batch.
 const rows = 200
 
-type user struct {
-	Name  string `redis:"name"`
-	Age   int    `redis:"age"`
-	Admin bool   `redis:"admin"`
-}
-
 var (
-	origin = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
-	future = origin.AddDate(100, 0, 0)
-	center = geo.Point{Lon: 104, Lat: 30}
-	nearby = &redis.GeoSearchLocationQuery{WithCoord: true, WithDist: true, GeoSearchQuery: redis.GeoSearchQuery{
-		Longitude: center.Lon, Latitude: center.Lat, Radius: 10, RadiusUnit: "km", Sort: "asc",
-	}}
-
-	swap        = redis.NewScript(`if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end redis.call('SET', KEYS[1], ARGV[2], 'KEEPTTL') return 1`)
-	setExpiring = redis.NewScript(`redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) return redis.call('PEXPIRE', KEYS[1], 3600000)`)
+	rowKeys, freeKeys = numbered("{k}", rows), numbered("{k}Free", rows)
+	fieldNames        = numbered("f", rows)
 )
 
-// kit is the handles and inputs of the operations.
-type kit struct {
-	site              *Site
-	owner             *harness.Server // of the keys, which share a hash tag
-	keys, names, text []string
-	fields            map[string]string
-
-	value, session, number *bound.Value[string]
-	values                 []*bound.Value[string]
-	hash, expiring, few    *bound.Hash[string]
-	user                   *bound.Struct[user]
-	set, fewSet            *bound.Set[string]
-	ranked                 *bound.SortedSet[string]
-	list                   *bound.List[string]
-	hll                    *bound.HLL[string]
-	bits                   *bound.BitSet
-	field                  *bound.BitField[uint8]
-	days                   *bound.Calendar
-	geo                    *geo.Ops[string]
+// setting is what the cases that share a kit have in common.
+type setting struct {
+	site *Site
+	auto bool
+	size int // of a value, in bytes
 }
 
-func newKit(s *Site, auto bool, size int) *kit {
-	c := s.Kit
-	if auto {
-		c = pipeline.Auto(c)
+// kit is the clients, handles and inputs of the operations.
+type kit struct {
+	setting
+	client  *client.Client
+	rueidis rueidis.Client  // nil behind the proxy
+	owner   *harness.Server // of the keys, which share a hash tag
+	stored  map[*fixture]snapshot
+
+	text   []string // in rising order
+	bytes  []byte
+	fields map[string]string
+	scored []scan.Scored[string]
+	places []geo.Place[string]
+
+	value, session, number                   *bound.Value[string]
+	values, free                             []*bound.Value[string]
+	hash, expiring, fewHash                  *bound.Hash[string]
+	user                                     *bound.Struct[user]
+	set, fewSet, otherSet, destSet           *bound.Set[string]
+	ranked, fewRanked, otherRanked, destRank *bound.SortedSet[string]
+	list                                     *bound.List[string]
+	hll, otherHLL                            *bound.HLL[string]
+	bits, otherBits, destBits                *bound.BitSet
+	field                                    *bound.BitField[uint8]
+	days                                     *bound.Calendar
+	geo, destGeo                             *geo.Ops[string]
+	filter                                   *bloom.Filter[string]
+	rolling                                  *bloom.Rolling[string]
+	locker                                   *lock.Locker
+}
+
+func newKit(s setting) *kit {
+	k := &kit{setting: s, client: s.site.Kit, stored: map[*fixture]snapshot{}}
+	var flushDelay time.Duration
+	if s.auto {
+		k.client, flushDelay = pipeline.Auto(k.client), 20*time.Microsecond
 	}
-	k := &kit{
-		site: s, keys: numbered("{k}", rows), names: numbered("f", rows), text: numbered(strings.Repeat("v", size-3), rows),
-		value: bound.NewValue[string](c, "{k}Value"), number: bound.NewValue[string](c, "{k}Other"),
-		hash: bound.NewHash[string](c, "{k}Hash"), few: bound.NewHash[string](c, "{k}Struct"), user: bound.NewStruct[user](c, "{k}Struct"),
-		set: bound.NewSet[string](c, "{k}Set"), fewSet: bound.NewSet[string](c, "{k}Few"), ranked: bound.NewSortedSet[string](c, "{k}Ranked"),
-		list: bound.NewList[string](c, "{k}List"), hll: bound.NewHLL[string](c, "{k}HLL"), geo: geo.New[string](c, "{k}Geo"),
-		bits: bound.NewBitSet(c, "{k}Bits"), days: bound.NewCalendar(c, "{k}Bits", origin),
-		field: bound.NewBitField[uint8](c, "{k}Bits", bound.BitFieldOptions{Overflow: bound.Saturate}),
+	if !s.site.place.Remote {
+		k.rueidis = s.site.Rueidis(flushDelay)
 	}
-	k.session, k.expiring = k.value.WithTTL(time.Hour), k.hash.WithTTL(time.Hour)
-	k.fields = map[string]string{"a": k.text[0], "b": k.text[1], "c": k.text[2]}
-	for _, key := range k.keys {
-		k.values = append(k.values, bound.NewValue[string](c, key))
-	}
-	for _, server := range s.servers {
+	for _, server := range s.site.servers {
 		if server.Do("exists", "{k}") == nil {
 			k.owner = server
 		}
 	}
-	check(swap.Load(ctx, k.owner.Admin).Err())
-	check(setExpiring.Load(ctx, k.owner.Admin).Err())
+	for _, script := range peerScripts {
+		check(script.Load(ctx, k.owner.Admin).Err())
+	}
+	k.makeInputs()
+	k.bind(k.client)
 	return k
 }
 
-// reset stores the data that the operation called name needs.
-func (k *kit) reset(name string) {
-	kind, _, _ := strings.Cut(name, ".")
-	args := []any{map[string]string{"Hash": "hset", "Set": "sadd", "Ranked": "zadd", "List": "rpush", "HLL": "pfadd", "Geo": "geoadd"}[kind], "{k}" + kind}
-	switch kind {
-	case "Handle", "Value":
-		args = []any{"mset", "{k}Value", k.text[0]}
-	case "Struct":
-		args = []any{"hset", "{k}Struct", "name", k.text[0], "age", 40, "admin", 0}
-	case "Bits":
-		args = []any{"set", "{k}Bits", k.text[0]}
+func (k *kit) makeInputs() {
+	for i := range 3 * rows {
+		k.text = append(k.text, fmt.Sprintf("%s%03d", strings.Repeat("v", k.size-3), i))
 	}
-	for i, text := range k.text {
-		switch kind {
-		case "Handle", "Value":
-			args = append(args, k.keys[i], text)
-		case "Hash":
-			args = append(args, k.names[i], text)
-		case "Set", "List", "HLL":
-			args = append(args, text)
-		case "Ranked":
-			args = append(args, i, text)
-		case "Geo":
-			args = append(args, center.Lon+float64(i)/100, center.Lat, text)
-		}
+	k.bytes = []byte(k.text[1])
+	k.fields = map[string]string{"a": k.text[0], "b": k.text[1], "c": k.text[2]}
+	for _, text := range k.text[rows : rows+3] {
+		k.scored = append(k.scored, scan.Scored[string]{Member: text, Score: 0.5})
+		k.places = append(k.places, geo.Place[string]{Member: text, Point: elsewhere})
 	}
+}
+
+func (k *kit) bind(c *client.Client) {
+	k.value, k.number = bound.NewValue[string](c, "{k}Value"), bound.NewValue[string](c, "{k}Number")
+	for i := range rows {
+		k.values = append(k.values, bound.NewValue[string](c, rowKeys[i]))
+		k.free = append(k.free, bound.NewValue[string](c, freeKeys[i]))
+	}
+	k.hash, k.fewHash = bound.NewHash[string](c, "{k}Hash"), bound.NewHash[string](c, "{k}Struct")
+	k.session, k.expiring = k.value.WithTTL(time.Hour), k.hash.WithTTL(time.Hour)
+	k.user, k.list = bound.NewStruct[user](c, "{k}Struct"), bound.NewList[string](c, "{k}List")
+	k.set, k.fewSet = bound.NewSet[string](c, "{k}Set"), bound.NewSet[string](c, "{k}Few")
+	k.otherSet, k.destSet = bound.NewSet[string](c, "{k}Other"), bound.NewSet[string](c, "{k}Dest")
+	k.ranked, k.fewRanked = bound.NewSortedSet[string](c, "{k}Ranked"), bound.NewSortedSet[string](c, "{k}Few")
+	k.otherRanked, k.destRank = bound.NewSortedSet[string](c, "{k}Other"), bound.NewSortedSet[string](c, "{k}Dest")
+	k.hll, k.otherHLL = bound.NewHLL[string](c, "{k}HLL"), bound.NewHLL[string](c, "{k}Other")
+	k.bits, k.otherBits, k.destBits = bound.NewBitSet(c, "{k}Bits"), bound.NewBitSet(c, "{k}Other"), bound.NewBitSet(c, "{k}Dest")
+	k.field = bound.NewBitField[uint8](c, "{k}Bits", bound.BitFieldOptions{Overflow: bound.Saturate})
+	k.days = bound.NewCalendar(c, "{k}Days", origin)
+	k.geo, k.destGeo = geo.New[string](c, "{k}Geo"), geo.New[string](c, "{k}Dest")
+	k.filter, k.rolling = bloom.New[string](c, "{k}Filter", smallFilter), rollingAt(c, rollingNow)
+	k.locker = lock.New(c, lock.Options{})
+}
+
+// peerScripts are loaded beforehand, so that the peers can call them by digest.
+var peerScripts = []*redis.Script{perBit}
+
+func peerScript(source string) (digest string) {
+	script := redis.NewScript(source)
+	peerScripts = append(peerScripts, script)
+	return script.Hash()
+}
+
+// fixture is the data that an operation starts from.
+type fixture struct {
+	// commands store it. They are made once for each kit, on an empty server.
+	commands func(k *kit) [][]any
+	// state, if set, replaces the digest where equal work leaves different bytes.
+	state func(k *kit) any
+}
+
+// snapshot is a fixture for one kit.
+type snapshot struct {
+	commands [][]any
+	digest   string
+}
+
+var noData = &fixture{commands: func(*kit) [][]any { return nil }}
+
+// filling returns a command that has the words of each of the elements 0 to n-1.
+func filling(command, key string, n int, element func(i int) []any) []any {
+	args := []any{command, key}
+	for i := range n {
+		args = append(args, element(i)...)
+	}
+	return args
+}
+
+// FLUSHALL would hand the server's memory back to the system, and leave the page
+// faults to the timed run.
+const deleteAll = `for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('DEL', key) end return 1`
+
+// reset replaces all data with f, and returns its digest.
+func (k *kit) reset(f *fixture) (digest string) {
+	s, known := k.stored[f]
+	if !known {
+		k.replace(nil)
+		s.commands = f.commands(k)
+	}
+	if k.replace(s.commands); !known {
+		s.digest = k.digest()
+		k.stored[f] = s
+	}
+	return s.digest
+}
+
+func (k *kit) replace(commands [][]any) {
 	pipe := k.owner.Admin.Pipeline()
-	pipe.FlushAll(ctx)
-	pipe.Do(ctx, args...)
-	pipe.SAdd(ctx, "{k}Few", k.text[:10])
+	pipe.Eval(ctx, deleteAll, []string{"{k}"})
+	for _, args := range commands {
+		pipe.Do(ctx, args...)
+	}
 	must(pipe.Exec(ctx))
 }
 
-// size returns the number of elements that the operation called name has left.
-func (k *kit) size(name string) any {
-	kind, _, _ := strings.Cut(name, ".")
-	return must(k.owner.Admin.Do(ctx, map[string]string{"Set": "scard", "List": "llen", "HLL": "pfcount"}[kind], "{k}"+kind).Result())
+// dump returns the commands that restore the present data.
+func (k *kit) dump() (commands [][]any) {
+	admin := k.owner.Admin
+	for _, key := range must(admin.Keys(ctx, "*").Result()) {
+		ttl := must(admin.PTTL(ctx, key).Result())
+		commands = append(commands, []any{"restore", key, max(ttl.Milliseconds(), 0), must(admin.Dump(ctx, key).Result())})
+	}
+	return commands
 }
+
+func (k *kit) digest() string { return must(k.owner.Admin.Do(ctx, "debug", "digest").Text()) }

@@ -113,13 +113,14 @@ func (s *Site) NewRedis() redis.UniversalClient {
 	return rdb
 }
 
-// RueidisOption returns the options of a rueidis client for the single server.
+// RueidisOption returns the options of a rueidis client. It cannot reach a Cluster
+// through the proxy.
 func (s *Site) RueidisOption() rueidis.ClientOption {
 	addr := s.servers[0].Addr
 	if s.proxy != nil {
 		addr = must(s.proxy.Addr(addr))
 	}
-	return rueidis.ClientOption{InitAddress: []string{addr}, ForceSingleClient: true}
+	return rueidis.ClientOption{InitAddress: []string{addr}, ForceSingleClient: !s.place.Cluster}
 }
 
 // Rueidis returns a rueidis client that waits for delay before it flushes.
