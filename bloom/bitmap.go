@@ -123,7 +123,15 @@ func (j job) addWindows(ctx context.Context, h header, b *batch) (err error) {
 			}
 
 		default:
-			var taken int
+			if err = ctx.Err(); err != nil {
+				return err
+			}
+			// Room that is reserved and then abandoned is lost. Where no layer can follow,
+			// the pass is finished, so that a cancel does not make the filter full.
+			ctx, taken := ctx, 0
+			if h.layers == len(h.plan) {
+				ctx = context.WithoutCancel(ctx)
+			}
 			if taken, h, err = j.reserve(ctx, h, len(pending), 0); err == nil && taken > 0 {
 				var left []int32
 				left, h, err = j.addReserved(ctx, h, b, pending[:taken])

@@ -64,7 +64,9 @@ type Config struct {
 	ErrorRate float64
 	// Fixed makes a full filter give ErrFull. By default it grows and keeps its rate.
 	Fixed bool
-	// Backend forces a back end. The default is Native where the server has it.
+	// Backend forces a back end. The default is Native where the server has it, but
+	// for a filter too small for Native to keep its rate: one whose Capacity times
+	// ErrorRate is below about 0.05. Forced on such a filter, Native exceeds the rate.
 	Backend Backend
 	// Shards spreads the filter over so many keys, at most 1024. The default is one key.
 	Shards int

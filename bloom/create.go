@@ -39,20 +39,22 @@ func (f *Filter[T]) blank() (header, error) {
 	return h, err
 }
 
-// spec returns the five arguments from which make.lua makes a filter.
-func (c Config) spec(h header) []any {
-	// RedisBloom strays above the rate that it is given, the further the smaller the
-	// filter: at capacity 10 and rate 0.01, it had 0.013.
-	capacity := c.shardCapacity()
-	if !c.Fixed {
-		capacity = max(capacity, 256)
+// spec returns the five arguments from which make.lua makes a filter at key.
+func (c Config) spec(key string, h header) []any {
+	capacity, rate, suits := c.reservation()
+	backend := c.Backend
+	if backend == "" && (!suits || readAsOption(key)) {
+		backend = Bitmap
 	}
-	return []any{string(c.Backend), h.encode(), 0.8 * c.ErrorRate / (1 + 1000/float64(capacity)), capacity, c.Fixed}
+	return []any{string(backend), h.encode(), rate, capacity, c.Fixed}
 }
 
 // create makes one key unless it exists, and returns what the key then holds.
 func (c Config) create(ctx context.Context, h *client.Handle, blank header) (created bool, stored header, err error) {
-	d := handle.Script(h, "bloom.Create", engine.Once, createScript, nil, c.spec(blank)...)
+	d := handle.Script(h, "bloom.Create", engine.Once, createScript, nil, c.spec(h.Key(), blank)...)
+	if c.Backend == Native && readAsOption(h.Key()) {
+		d = d.Unless(engine.Invalid("RedisBloom takes this key for an option of BF.RESERVE"))
+	}
 	stored, err = handle.Op(d, func(r any) (header, error) {
 		n, stored, err := numberAndHeader(r)
 		switch created = n == 1; {
@@ -136,7 +138,7 @@ func (c Config) start(ctx context.Context, h *client.Handle, blank header) error
 	}
 	start := func(h *client.Handle, state byte) error {
 		blank.state = state
-		d := handle.Script(h, building.name, engine.Once, startScript, staging(h), c.spec(blank)...)
+		d := handle.Script(h, building.name, engine.Once, startScript, staging(h), c.spec(h.Key(), blank)...)
 		return engine.Exec(ctx, handle.Op(d, reply.None))
 	}
 	if c.Shards > 1 {

@@ -3,7 +3,9 @@ package bloom
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -15,6 +17,26 @@ const (
 	nativeItems   = 1000            // in one BF.* command
 	nativeChecked = 8 * nativeItems // in one transaction
 )
+
+// reservation returns the capacity and rate to ask of BF.RESERVE, and whether a native
+// filter then keeps c's rate. The constants are measured on RedisBloom 8.8.
+func (c Config) reservation() (capacity int64, rate float64, suits bool) {
+	if capacity = c.shardCapacity(); !c.Fixed {
+		capacity = max(capacity, 256)
+	}
+	// It strays above the rate that it is given, the further the smaller the filter.
+	n := float64(capacity)
+	rate = 0.8 * c.ErrorRate / (1 + 1000/n)
+	// It also steps through an item's bits by one stride, and a few strides revisit the
+	// same bits. That adds false positives, which only a larger filter makes fewer.
+	floor := (0.35 + 8/n) / (n * -math.Log2(rate))
+	return capacity, rate, rate+floor <= c.ErrorRate
+}
+
+// readAsOption reports whether BF.RESERVE would mistake key for one of its options.
+func readAsOption(key string) bool {
+	return strings.EqualFold(key, "nonscaling") || strings.EqualFold(key, "expansion")
+}
 
 // native does j with the server's own commands. If the key holds no native
 // filter, it gives errReplaced.

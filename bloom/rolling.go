@@ -167,7 +167,7 @@ func (r *Rolling[T]) drafter(a *action) (func(digests any, items ...any) handle.
 			return nil, err
 		}
 		blank.id = newID()
-		argv = append(append(argv, handle.Millis(ttl)), cfg.spec(blank)...)
+		argv = append(append(argv, handle.Millis(ttl)), cfg.spec(keys[1], blank)...)
 	}
 	return func(digests any, items ...any) handle.Draft {
 		req := rollingScript.Request(a.name, a.effect, keys, 1+len(items), argv...)

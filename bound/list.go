@@ -1,10 +1,14 @@
 package bound
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -120,18 +124,21 @@ func (l *List[V]) MoveOp(from End, dest *List[V], to End) client.Op[V] {
 // even if ctx has ended. It does not apply the handle's expiry.
 func (l *List[V]) WaitPop(ctx context.Context, end End) (V, error) {
 	const name = "List.WaitPop"
-	slice := 200 * time.Millisecond
-	if timeout := handle.Client(&l.Handle).Conn().ReadTimeout; timeout > 0 {
-		slice = min(slice, max(timeout/4, 2*time.Millisecond))
-	}
-	d := handle.Command(&l.Handle, name, engine.Once, pick(end, "blpop", "brpop"), slice.Seconds())
+	const slice = 0.2 // seconds
+	d := handle.Command(&l.Handle, name, engine.Once, pick(end, "blpop", "brpop"), slice)
 	d.Alone = true
-	op := handle.Op(d, func(r any) (v V, err error) {
-		keyAndValue, err := reply.Tuple(r, 2)
-		if err != nil {
-			return v, err
+	d.Cmd = func(ctx context.Context, args []any) redis.Cmder {
+		// Only a command that go-redis has made for blocking may outlast its ReadTimeout.
+		cmd := handle.Client(&l.Handle).Conn().Redis.Pipeline().BLPop(ctx, time.Second, l.Key())
+		copy(cmd.Args(), args)
+		return cmd
+	}
+	op := handle.Op(d, func(r any) (v V, _ error) {
+		keyAndValue, err := reply.Strings(r)
+		if len(keyAndValue) != 2 {
+			return v, cmp.Or(err, client.ErrNotFound)
 		}
-		return l.coder.One(keyAndValue[1])
+		return l.coder.Decode("", keyAndValue[1])
 	})
 	for ctx.Err() == nil {
 		// A deadline that cut the read short would lose the element.
@@ -151,7 +158,8 @@ func (l *List[V]) GetOp(index int64) client.Op[V] {
 	return handle.Op(handle.Read(&l.Handle, "List.Get", "lindex", index), l.coder.One)
 }
 
-// Set replaces the element at index (LSET). If there is none, it is ErrNotFound.
+// Set replaces the element at index (LSET). If there is none, it is ErrNotFound. An
+// index that does not fit an int32 is ErrInvalid.
 func (l *List[V]) Set(ctx context.Context, index int64, value V) error {
 	return engine.Exec(ctx, l.SetOp(index, value))
 }
@@ -159,6 +167,9 @@ func (l *List[V]) Set(ctx context.Context, index int64, value V) error {
 // SetOp is the Op of Set.
 func (l *List[V]) SetOp(index int64, value V) client.Op[struct{}] {
 	data, err := l.coder.Encode(value)
+	if index != int64(int32(index)) { // Redis would drop its upper bits, and replace another element
+		err = engine.Invalid("index is %d, and must be from %d to %d", index, math.MinInt32, math.MaxInt32)
+	}
 	// Once: after another client's push, a second run would hit another element.
 	return handle.Op(handle.Write(&l.Handle, "List.Set", engine.Once, "lset", index, data).Unless(err), reply.None)
 }

@@ -12,7 +12,9 @@ import (
 // source where the server does not have it, also in a batch. Make one for the
 // life of the program; it is safe for concurrent use.
 //
-// Redis does not undo a script that fails halfway, so check before you write.
+// Redis does not undo a script that fails halfway, so check before you write. Do not
+// start an error of your own with MOVED, ASK or READONLY: on Cluster, go-redis takes
+// it for a redirect and runs the script again.
 type Script[T any] struct {
 	script *engine.Script
 	effect engine.Effect

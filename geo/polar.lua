@@ -1,5 +1,5 @@
--- Runs a search that may come near a pole. Before Redis 7.0 such a search misses
--- members, so there it takes the whole globe and keeps what belongs.
+-- Runs a search that may come near a pole. There Redis misses members, so it takes the
+-- whole globe and keeps what belongs.
 -- KEYS    the index; or the destination and the index
 -- ARGV    for a store, expiry mode, ms; the highest safe latitude of the center;
 --         GEOSEARCH's arguments: center, shape, order, and any COUNT
@@ -30,8 +30,12 @@ local function belongs(hit)
   return across <= query[shape + 1] / 2 and diameter * math.abs(lat - math.rad(center[2])) <= query[shape + 2] + 0
 end
 
-local result
-if redis.REDIS_VERSION or not center or not center[2] or math.abs(center[2]) <= ARGV[first - 1] + 0 then
+-- From Redis 7.0, a search that reaches less than 13 degrees is safe up to 80, not 65.
+local safe, result = ARGV[first - 1] + 0
+if redis.REDIS_VERSION and safe > 65 - 13 then
+  safe = safe + 15
+end
+if not center or not center[2] or math.abs(center[2]) <= safe then
   result = store and redis.call('GEOSEARCHSTORE', KEYS[1], index, unpack(query)) or search(unpack(query))
 else
   local order = query[shape] == 'byradius' and shape + 3 or shape + 4

@@ -73,7 +73,7 @@ func (q Query) from(args []any, lat float64, err error) search {
 	if q.Any {
 		args = append(args, "any")
 	}
-	// Redis 6.2 goes wrong where a wide search reaches far towards a pole.
+	// Redis goes wrong where a wide search reaches far towards a pole.
 	const wide, far = 300 * Kilometer, 65
 	reach := max(q.Radius, q.Width/2, q.Height/2)
 	safeLat := far - 180*float64(reach/halfGlobe)

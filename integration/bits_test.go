@@ -197,6 +197,7 @@ func TestBitField(t *testing.T) {
 		e.is(-16)(f.Get(ctx, 6))
 		e.is([]int64{-16})(e.rdb.BitField(ctx, f.Key(), "get", "i5", 6).Result())
 		e.fails(client.ErrOverflow)(f.WithTTL(time.Hour).IncrBy(ctx, 6, -1))
+		e.is(client.NoExpiry)(f.TTL(ctx))
 		e.is(15)(field(bound.Wrap).IncrBy(ctx, 6, -1))
 		e.is(-16)(field(bound.Saturate).IncrBy(ctx, 6, -100))
 

@@ -60,3 +60,22 @@ func TestBloomKeepsItsErrorRate(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallBloomFiltersKeepTightRates(t *testing.T) {
+	slow(t)
+	on(t, []string{"redis", "redisbloom"}, func(e *env) {
+		strangers := numbered("stranger:", 4_000_000)
+		for _, cfg := range []bloom.Config{
+			{Capacity: 3, ErrorRate: 1e-3, Fixed: true}, {Capacity: 10, ErrorRate: 1e-3, Fixed: true}, {Capacity: 100, ErrorRate: 1e-4, Fixed: true},
+			{Capacity: 256, ErrorRate: 1e-5}, {Capacity: 1000, ErrorRate: 1e-6}, {Capacity: 5000, ErrorRate: 1e-5},
+		} {
+			f, load := bloom.New[string](e.c, "f", cfg), cfg.Capacity
+			if !cfg.Fixed {
+				load *= 10
+			}
+			e.ok(f.Build(ctx, rows(numbered("item:", int(load))...)))
+			allowed := cfg.ErrorRate * float64(len(strangers))
+			assert.LessOrEqual(e, float64(trues(must(f.ContainsMany(ctx, strangers)))), allowed, "%+v", cfg)
+		}
+	})
+}

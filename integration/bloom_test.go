@@ -22,7 +22,11 @@ import (
 	"github.com/rediskit/rediskit/pipeline"
 )
 
-var small = bloom.Config{Capacity: 1000, ErrorRate: 1e-6}
+// By default, small is a bitmap, and roomy is native where the server has that.
+var (
+	small = bloom.Config{Capacity: 1000, ErrorRate: 1e-6}
+	roomy = bloom.Config{Capacity: 20_000, ErrorRate: 1e-5}
+)
 
 func rows[T any](items ...T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
@@ -89,11 +93,7 @@ func TestBloomAnswersEachItemInOrder(t *testing.T) {
 		// Past its capacity, with repeats within the call and from before.
 		items := slices.Concat(numbered("a", 3000), []string{"apple"}, numbered("a", 3100))
 		e.is(slices.Concat(slices.Repeat([]bool{true}, 3000), make([]bool, 3001), slices.Repeat([]bool{true}, 100)))(f.AddMany(ctx, items))
-		found := must(f.ContainsMany(ctx, numbered("a", 3500)))
-		assert.Equal(e, 3100, trues(found[:3100]))
-		// A small RedisBloom filter cannot keep so tight a rate (docs/bloom.md), and has a3394.
-		assert.Zero(e, trues(found[3100:3394])+trues(found[3395:]))
-		assert.False(e, found[3394] && cfg.Backend == bloom.Bitmap)
+		e.is(slices.Concat(slices.Repeat([]bool{true}, 3100), make([]bool, 400)))(f.ContainsMany(ctx, append(numbered("a", 3100), numbered("b", 400)...)))
 		e.is(true)(f.Contains(ctx, "a3099"))
 
 		info := must(f.Info(ctx))
@@ -109,7 +109,11 @@ func TestBloomAnswersEachItemInOrder(t *testing.T) {
 
 func TestBloomPicksItsBackEnd(t *testing.T) {
 	conform(t, func(e *env) {
-		f := bloom.New[string](e.c, "f", small)
+		tight := bloom.New[string](e.c, "tight", small)
+		must(tight.Create(ctx))
+		assert.Equal(e, bloom.Bitmap, must(tight.Info(ctx)).Backend)
+
+		f := bloom.New[string](e.c, "f", roomy)
 		e.ok(f.Build(ctx, rows("a")))
 		assert.Equal(e, e.Has(harness.NativeBloom), must(f.Info(ctx)).Backend == bloom.Native)
 		if !e.Has(harness.NativeBloom) {
@@ -123,6 +127,20 @@ func TestBloomPicksItsBackEnd(t *testing.T) {
 		e.ok(e.rdb.BFAdd(ctx, byHand.Key(), "a").Err())
 		e.is([]bool{false, true})(byHand.AddMany(ctx, []string{"a", "b"}))
 		e.is(true)(e.rdb.BFExists(ctx, byHand.Key(), "b").Result())
+	})
+}
+
+func TestABloomKeyIsNeverReadAsAnOption(t *testing.T) {
+	on(t, []string{"redis", "redisbloom", "kvrocks"}, func(e *env) {
+		for _, key := range []string{"NonScaling", "expansion"} {
+			cfg := bloom.Config{Capacity: 300, ErrorRate: 0.01}
+			f := bloom.New[string](client.New(e.rdb), key, cfg)
+			e.is(true)(f.Create(ctx))
+			assert.Greater(e, trues(must(f.AddMany(ctx, numbered("i", 1000)))), 980)
+			e.is(true)(f.Delete(ctx))
+			cfg.Backend = bloom.Native
+			e.fails(client.ErrInvalid)(bloom.New[string](client.New(e.rdb), key, cfg).Create(ctx))
+		}
 	})
 }
 
@@ -286,6 +304,24 @@ func TestFixedBloomFilterSaysThatItIsFull(t *testing.T) {
 	})
 }
 
+func TestACancelledBulkAddLeavesAFixedFilterItsRoom(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		f, items := bloom.New[string](e.c, "f", bloom.Config{Capacity: 5000, ErrorRate: 1e-6, Fixed: true}), numbered("i", 5000)
+		must(f.Create(ctx))
+		cancelled, cancel := context.WithCancel(ctx)
+		e.rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+			if cmds[0].Name() == "getrange" { // the room is reserved by now
+				cancel()
+			}
+			return send()
+		}))
+		_, _ = f.AddMany(cancelled, items)
+		require.Error(e, cancelled.Err())
+		e.ok(dropped(f.AddMany(ctx, items)))
+		assert.EqualValues(e, 5000, must(f.Info(ctx)).Items)
+	})
+}
+
 func TestBloomShards(t *testing.T) {
 	conformBloom(t, func(e *env, cfg bloom.Config) {
 		cfg.Shards, cfg.Fixed = 4, true
@@ -387,7 +423,7 @@ func TestOnlyAMissingCommandMeansThatTheModuleIsMissing(t *testing.T) {
 
 		e = onServer(t, redis.UniversalOptions{Addrs: []string{s.Addr}, Username: "narrow", Password: "x", ReadTimeout: 200 * time.Millisecond})
 		c, proxy := e.proxied()
-		f, trap := bloom.New[string](c, "f", small), proxy.Arm(harness.Stall, "evalsha")
+		f, trap := bloom.New[string](c, "f", roomy), proxy.Arm(harness.Stall, "evalsha")
 		e.fails(client.ErrUnknownOutcome)(f.Create(ctx))
 		trap.Release()
 		must(f.Create(ctx))
@@ -399,7 +435,7 @@ func TestOnlyAMissingCommandMeansThatTheModuleIsMissing(t *testing.T) {
 		s := check(e.T, bloom.Native, must(harness.BloomModule()))
 		e.ok(s.Do("acl", "setuser", "narrow", "-bf.reserve"))
 		denied := onServer(e.T, redis.UniversalOptions{Addrs: []string{s.Addr}, Username: "narrow", Password: "x"})
-		assert.Error(e, dropped(bloom.New[string](denied.c, "f", small).Create(ctx)))
+		assert.Error(e, dropped(bloom.New[string](denied.c, "f", roomy).Create(ctx)))
 		assert.Empty(e, denied.keys())
 	})
 }

@@ -281,6 +281,7 @@ func TestList(t *testing.T) {
 
 		words := bound.NewList[string](e.c, "words")
 		e.ok(words.PushSeq(ctx, bound.Back, slices.Values(numbered("w", 10_000))))
+		assert.ErrorIs(e, words.Set(ctx, 1<<32, "wrapped"), client.ErrInvalid)
 		e.is(numbered("w", 10_000))(words.Range(ctx, 0, -1))
 	})
 }
@@ -315,6 +316,13 @@ func TestWaitPopHonoursItsContextAndKeepsWhatArrived(t *testing.T) {
 		}()
 		e.is(7)(l.WaitPop(cancelled, bound.Front))
 	})
+}
+
+func TestWaitPopOutlastsAShortReadTimeout(t *testing.T) {
+	e := onServer(t, redis.UniversalOptions{Addrs: []string{ownServer(t, harness.Redis8).Addr}, ReadTimeout: 50 * time.Millisecond})
+	_, err := bound.NewList[int](e.c, "l").WaitPop(within(e, 500*time.Millisecond), bound.Back)
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.NotErrorIs(t, err, client.ErrUnknownOutcome)
 }
 
 func TestHLL(t *testing.T) {

@@ -98,6 +98,18 @@ func TestGeoRefusesBadPoints(t *testing.T) {
 	})
 }
 
+func TestWideSearchesNearAPoleMissNothing(t *testing.T) {
+	conform(t, func(e *env) {
+		g := geo.New[string](e.c, "g")
+		e.ok(g.Add(ctx, "near", geo.Point{Lon: -16.59, Lat: 78.64}))
+		e.has("near")(members(g.Within(ctx, geo.Point{Lon: 9, Lat: 80}, 1130*geo.Kilometer)))
+		if e.Has(harness.GeoBoxes) {
+			e.ok(g.Add(ctx, "far", geo.Point{Lon: -90.2069, Lat: 77.2141}))
+			e.has("far")(members(g.Search(ctx, geo.Point{Lon: 9.6923, Lat: 39.3924}, geo.Query{Width: 4407 * geo.Kilometer, Height: 8453 * geo.Kilometer})))
+		}
+	})
+}
+
 func anys[T any](values []T) (all []any) {
 	for _, v := range values {
 		all = append(all, v)

@@ -45,6 +45,8 @@ func TestKeyOperations(t *testing.T) {
 		e.near(60*minute, minute)(v.TTL(ctx))
 		e.is(true)(v.ExpireAt(ctx, time.Now().Add(2*time.Hour)))
 		e.near(120*minute, minute)(v.TTL(ctx))
+		e.is(true)(v.ExpireAt(ctx, time.Unix(1<<62, 0))) // a common way to write "never"
+		assert.Greater(e, must(v.TTL(ctx)), 100*365*24*time.Hour)
 		e.is(true)(v.Persist(ctx))
 		e.is(false)(v.Persist(ctx))
 
@@ -269,7 +271,7 @@ func TestOddTextStaysData(t *testing.T) {
 			f := bloom.New[string](c, "b"+text, bloom.Config{Capacity: 100, ErrorRate: 0.001})
 			e.ok(f.Build(ctx, rows(text)))
 			e.is([]bool{true, false})(f.ContainsMany(ctx, []string{text, text + "x"}))
-			week := bloom.NewRolling[string](c, "r"+text, small, bloom.Window{Period: time.Hour, Keep: 3})
+			week := bloom.NewRolling[string](c, "r"+text, roomy, bloom.Window{Period: time.Hour, Keep: 3})
 			e.is(true)(week.Add(ctx, text))
 			e.is(true)(week.Contains(ctx, text))
 

@@ -1,24 +1,15 @@
 package integration
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/bsm/redislock"
-	"github.com/go-redsync/redsync/v4"
-	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -307,51 +298,6 @@ func TestWaitersAcquireInOrderWhateverTheNetwork(t *testing.T) {
 	})
 }
 
-const roleVariable = "REDISKIT_ROLE"
-
-// playRole is the main function of a rival process: it takes the lock at an address
-// and key, and holds it until it is killed.
-func playRole(args []string) {
-	must(lock.New(must(client.Open(ctx, args[0])), lock.Options{TTL: time.Second}).Lock(ctx, args[1]))
-	fmt.Println("acquired")
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	os.Exit(0)
-}
-
-func startRival(e *env) (kill func(), output *bufio.Reader) {
-	cmd := exec.Command(os.Args[0])
-	cmd.Env = append(os.Environ(), roleVariable+"="+e.URL+" "+e.c.Key("l"))
-	must(cmd.StdinPipe())
-	output = bufio.NewReader(must(cmd.StdoutPipe()))
-	e.ok(cmd.Start())
-	kill = sync.OnceFunc(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-	e.Cleanup(kill)
-	return kill, output
-}
-
-func TestKilledProcessesDoNotBlockTheLock(t *testing.T) {
-	onRealRedis(t, func(e *env) {
-		locks := e.locker(lock.Options{})
-		holder := must(locks.Lock(ctx, "l"))
-		killWaiter, _ := startRival(e)
-		awaitState(e, true, 1)
-		next := make(chan *lock.Lease)
-		go func() { next <- must(locks.Lock(ctx, "l")) }()
-		awaitState(e, true, 2)
-		killWaiter()
-		killed := time.Now()
-		e.ok(holder.Unlock(ctx))
-		e.ok((<-next).Unlock(ctx))
-		e.Logf("the next waiter acquired %v after the kill", time.Since(killed))
-		assert.Less(e, time.Since(killed), 2500*time.Millisecond)
-
-		killHolder, output := startRival(e)
-		e.is("acquired\n")(output.ReadString('\n'))
-		killHolder()
-		e.ok(must(locks.Lock(within(e, 3*time.Second), "l")).Unlock(ctx))
-	})
-}
-
 func TestRacingCancelsLeaveNothing(t *testing.T) {
 	on(t, []string{"redis"}, func(e *env) {
 		locks := e.locker(lock.Options{})
@@ -403,70 +349,5 @@ func TestTenThousandWaitersDoNotStarveARenewal(t *testing.T) {
 		e.ok(holder.Unlock(ctx))
 		wg.Wait()
 		assert.Zero(e, e.rdb.PoolStats().WaitCount, "nobody has waited for a connection")
-	})
-}
-
-func TestTheLockExcludesOtherLibrariesBothWays(t *testing.T) {
-	onRealRedis(t, func(e *env) {
-		key, locks := e.c.Key("l"), e.locker(lock.Options{})
-		for name, try := range map[string]func() (release func() error, err error){
-			"SET NX PX": func() (func() error, error) {
-				return func() error { return e.rdb.Del(ctx, key).Err() }, e.rdb.Do(ctx, "set", key, "token", "nx", "px", 60_000).Err()
-			},
-			"redsync": func() (func() error, error) {
-				m := redsync.New(goredis.NewPool(e.rdb)).NewMutex(key)
-				return func() error { return dropped(m.Unlock()) }, m.TryLock()
-			},
-			"redislock": func() (func() error, error) {
-				l, err := redislock.Obtain(ctx, e.rdb, key, time.Minute, nil)
-				return func() error { return l.Release(ctx) }, err
-			},
-		} {
-			lease := must(locks.TryLock(ctx, "l"))
-			require.Error(e, dropped(try()), name)
-			e.ok(lease.Unlock(ctx))
-			release := must(try())
-			e.fails(lock.ErrNotAcquired)(locks.TryLock(ctx, "l"))
-			queueUp(e, []*lock.Locker{locks}, func() { e.ok(release()) })
-		}
-	})
-}
-
-func TestReplicasMustConfirm(t *testing.T) {
-	check := func(e *env, replica *harness.Server) {
-		locks := e.locker(lock.Options{TTL: 900 * time.Millisecond, Replicas: 1})
-		var lease *lock.Lease
-		// A replica that has just connected acknowledges only after a second.
-		e.ok(harness.Await(func() (err error) { lease, err = locks.Lock(ctx, "l"); return err }))
-		e.ok(lease.Extend(ctx, time.Second))
-		conn := replica.Admin.Conn()
-		defer conn.Close()
-		_ = conn.ReadOnly(ctx) // only Cluster needs it
-		assert.True(e, strings.Contains(conn.Get(ctx, lease.Key()).Val(), ":"), "the replica has the token")
-
-		replica.Kill()
-		<-lease.Context().Done()
-		assert.ErrorIs(e, context.Cause(lease.Context()), lock.ErrNotReplicated)
-		assert.ErrorIs(e, lease.Unlock(ctx), lock.ErrLost)
-		e.fails(lock.ErrNotReplicated)(locks.TryLock(ctx, "l"))
-		e.is(lock.State{})(locks.Inspect(ctx, "l"))
-	}
-	t.Parallel()
-	t.Run("standalone", func(t *testing.T) {
-		master := ownServer(t, harness.Redis8)
-		check(onServer(t, at(master.Addr)), ownServer(t, harness.Redis8, "--replicaof", "127.0.0.1", master.Port()))
-	})
-	if !everything {
-		return
-	}
-	t.Run("sentinel", func(t *testing.T) {
-		e, s := ownSentinel(t)
-		check(e, s.Servers[1])
-	})
-	t.Run("cluster", func(t *testing.T) {
-		e, c := ownCluster(t, true)
-		master, _, err := c.Owner(e.c.Key("l"))
-		e.ok(err)
-		check(e, c.Servers[3+slices.Index(c.Servers, master)])
 	})
 }

@@ -55,9 +55,12 @@ func stepOf[T any](op client.Op[T]) step {
 
 // program makes runs of like operations, so that they merge, on keys that now and then
 // belong to another type.
-func program(c *client.Client, seed uint64, length int) (steps []step) {
+func program(e *env, c *client.Client, seed uint64, length int) (steps []step) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	cfg := bloom.Config{Capacity: 12, ErrorRate: 1e-6, Fixed: true}
+	if e.Has(harness.NativeBloom) && seed%2 == 0 {
+		cfg.Backend = bloom.Native
+	}
 	must(bloom.New[string](c, "{k}4", cfg).Create(ctx))
 	for len(steps) < length {
 		kind, ttl := random.IntN(13), time.Duration(random.IntN(2))*time.Hour
@@ -130,13 +133,13 @@ func TestEveryWayOfCallingGivesTheSameResults(t *testing.T) {
 			wg.Go(func() {
 				direct := e.c.WithPrefix(fmt.Sprint("direct", seed))
 				var want []string
-				for _, s := range program(direct, seed, 150) {
+				for _, s := range program(e, direct, seed, 150) {
 					want = append(want, s.run())
 				}
 				for name, way := range ways {
 					c := auto.WithPrefix(fmt.Sprint(name, seed))
 					var got []string
-					for _, result := range way(c, program(c, seed, 150)) {
+					for _, result := range way(c, program(e, c, seed, 150)) {
 						got = append(got, result())
 					}
 					assert.Equal(e, want, got, "%s, seed %d", name, seed)
@@ -153,7 +156,7 @@ func TestAutoMergesWithoutMixingUpResults(t *testing.T) {
 		c, proxy := e.proxied()
 		proxy.SetLatency(time.Millisecond)
 		sent, auto := watch(c), pipeline.Auto(c)
-		h, f := bound.NewHash[int](auto, "h"), bloom.New[int](auto, "f", small)
+		h, f := bound.NewHash[int](auto, "h"), bloom.New[int](auto, "f", roomy)
 		must(f.Create(ctx))
 		var (
 			wg   sync.WaitGroup

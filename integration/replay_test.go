@@ -27,7 +27,7 @@ var record = flag.Bool("record", false, "record testdata/redisbloom.json from RE
 // the module's error texts, and "absent" from keys that are missing or no filter.
 func whereRedisBloomDiffers(e *env) {
 	c := client.New(e.rdb)
-	f := bloom.New[string](c, "f", bloom.Config{Capacity: 3, ErrorRate: 1e-6, Fixed: true})
+	f := bloom.New[string](c, "f", bloom.Config{Capacity: 3, ErrorRate: 1e-6, Fixed: true, Backend: bloom.Native})
 	known := func() {
 		e.is(true)(f.Create(ctx))
 		e.is([]bool{true})(f.AddMany(ctx, []string{"a"}))
@@ -127,7 +127,7 @@ func TestScriptsCopeWithTheShortReplyOfAFullFilter(t *testing.T) {
 		return reply
 	end}, {__index = redis}) `
 	on(t, []string{"kvrocks"}, func(e *env) {
-		f := bloom.New[string](e.c, "f", bloom.Config{Capacity: 1, ErrorRate: 1e-6, Fixed: true})
+		f := bloom.New[string](e.c, "f", bloom.Config{Capacity: 1, ErrorRate: 1e-6, Fixed: true, Backend: bloom.Native})
 		must(f.Create(ctx))
 		shortened := 0
 		e.rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -171,6 +172,22 @@ func TestKeysFailsWhenARingShardIsDown(t *testing.T) {
 	assert.Error(t, dropped(scan.Collect(scan.Keys(ctx, c, scan.Options{}))))
 	require.Eventually(t, func() bool { return ring.Len() == 1 }, 10*time.Second, 10*time.Millisecond)
 	assert.ErrorContains(t, dropped(scan.Collect(scan.Keys(ctx, c, scan.Options{}))), "1 of the Ring's 2 shards")
+}
+
+func TestKeysFailsWhileKeysMoveToAMasterThatIsHidden(t *testing.T) {
+	slow(t)
+	e, cluster := ownCluster(t, false)
+	e.ok(bound.NewValue[int](e.c, "k").Set(ctx, 1))
+	source, _, err := cluster.Owner(e.c.Key("k"))
+	e.ok(err)
+	// Before Redis 7.0, go-redis is told only of masters that own a slot.
+	narrow := redis.NewClusterClient(&redis.ClusterOptions{ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) {
+		return []redis.ClusterSlot{{End: 16383, Nodes: []redis.ClusterNode{{Addr: source.Addr}}}}, nil
+	}})
+	defer narrow.Close()
+	e.ok(cluster.Migrate(e.c.Key("k"), func() {
+		assert.ErrorContains(t, dropped(scan.Collect(scan.Keys(ctx, client.New(narrow), scan.Options{}))), "does not know yet")
+	}))
 }
 
 func TestRankingDecimals(t *testing.T) {

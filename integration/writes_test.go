@@ -79,7 +79,7 @@ func TestACutIncrementIsAppliedOnce(t *testing.T) {
 func TestACutAddIsNeverCalledAlreadyThere(t *testing.T) {
 	on(t, cuttable(), func(e *env) {
 		c, proxy := e.proxied()
-		f, bits := bloom.New[string](c, "f", small), bound.NewBitSet(c, "bits")
+		f, bits := bloom.New[string](c, "f", roomy), bound.NewBitSet(c, "bits")
 		must(f.Create(ctx))
 		must(f.Add(ctx, "warm"))
 		cut(e, proxy, "new item", func() { e.fails(client.ErrUnknownOutcome)(f.Add(ctx, "new item")) })
@@ -194,6 +194,33 @@ func TestAServerThatIsDownIsNoUnknownOutcome(t *testing.T) {
 	err := dropped(bound.NewValue[int](e.c, "n").IncrBy(ctx, 1))
 	require.Error(t, err)
 	assert.NotErrorIs(t, err, client.ErrUnknownOutcome)
+}
+
+func TestARingThatIsDownIsNoUnknownOutcome(t *testing.T) {
+	s := ownServer(t, harness.Redis8)
+	ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": s.Addr}, HeartbeatFrequency: 10 * time.Millisecond, DialerRetries: 1, MaxRetries: -1})
+	defer ring.Close()
+	s.Kill()
+	require.Eventually(t, func() bool { return ring.Len() == 0 }, 10*time.Second, 10*time.Millisecond)
+	err := dropped(bound.NewValue[int](client.New(ring), "n").IncrBy(ctx, 1))
+	require.Error(t, err)
+	assert.NotErrorIs(t, err, client.ErrUnknownOutcome)
+}
+
+func TestAHookThatStopsOneShardLeavesNoEmptyResult(t *testing.T) {
+	rejection := errors.New("rejected by a hook")
+	on(t, []string{"ring"}, func(e *env) {
+		ring := e.rdb.(*redis.Ring)
+		stopped := must(ring.GetShardClientForKey(e.c.Key("h")))
+		stopped.AddHook(around(func([]redis.Cmder, func() error) error { return rejection }))
+		b := pipeline.NewBatch(e.c)
+		all := pipeline.Queue(b, bound.NewHash[int](e.c, "h").GetAllOp())
+		for _, name := range numbered("missing", 20) {
+			pipeline.Queue(b, bound.NewValue[int](e.c, name).GetOp())
+		}
+		assert.Error(e, b.Exec(ctx))
+		assert.Error(e, dropped(all.Result()))
+	})
 }
 
 func TestAFailureInABatchStaysWithItsFuture(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -114,8 +115,18 @@ func (w *walk) layout(ctx context.Context, cluster *redis.ClusterClient) (master
 		return err
 	})
 	slices.Sort(lines)
-	return masters, strings.Join(lines, "\n"), err
+	layout = strings.Join(lines, "\n")
+	// Before Redis 7.0, go-redis cannot see a new master until it owns a slot.
+	for _, move := range leaving.FindAllStringSubmatch(layout, -1) {
+		if !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, move[1]) }) {
+			err = cmp.Or(err, fmt.Errorf("keys are moving to node %s, which go-redis does not know yet", move[1]))
+		}
+	}
+	return masters, layout, err
 }
+
+// leaving finds the nodes to which slots are migrating.
+var leaving = regexp.MustCompile(`->-(\w+)]`)
 
 // hidden serves an AutoPipeliner over a cluster, whose masters only go-redis's
 // own iterator can reach.

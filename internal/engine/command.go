@@ -12,7 +12,7 @@ import (
 // merge that r leads.
 func (r *Request) command(ctx context.Context, args []any) redis.Cmder {
 	if r.Cmd != nil {
-		return typedOnce{r.Cmd(ctx, args)}
+		return &typedOnce{Cmder: r.Cmd(ctx, args)}
 	}
 	return once{redis.NewCmd(ctx, args...)}
 }
@@ -21,11 +21,20 @@ func (r *Request) command(ctx context.Context, args []any) redis.Cmder {
 // that off and leave its handling of redirects on. The first needs no allocation.
 type (
 	once      struct{ *redis.Cmd }
-	typedOnce struct{ redis.Cmder }
+	typedOnce struct {
+		redis.Cmder
+		handled bool // its value cannot tell an empty reply from none
+	}
 )
 
-func (once) NoRetry() bool      { return true }
-func (typedOnce) NoRetry() bool { return true }
+func (once) NoRetry() bool       { return true }
+func (*typedOnce) NoRetry() bool { return true }
+
+// SetErr is called by go-redis after each reply, also a good one.
+func (t *typedOnce) SetErr(err error) {
+	t.handled = true
+	t.Cmder.SetErr(err)
+}
 
 var errUnanswered = errors.New("go-redis gave neither a reply nor an error")
 
@@ -43,14 +52,17 @@ func outcome(cmd redis.Cmder, stopped error) (any, error) {
 	if err != nil && !missing {
 		return nil, err
 	}
-	generic, ok := cmd.(once)
-	switch {
-	case !ok:
-		return cmd.(typedOnce).Cmder, stopped
-	case generic.Val() == nil && !missing:
-		return nil, cmp.Or(stopped, errUnanswered)
+	switch cmd := cmd.(type) {
+	case once:
+		if reply := cmd.Val(); reply != nil || missing {
+			return reply, nil
+		}
+	case *typedOnce:
+		if cmd.handled {
+			return cmd.Cmder, nil
+		}
 	}
-	return generic.Val(), nil
+	return nil, cmp.Or(stopped, errUnanswered)
 }
 
 // redirectable wraps a command for a cluster pipeline. go-redis sends such a command on

@@ -55,7 +55,8 @@ func newConn(rdb redis.UniversalClient, owned bool) *Conn {
 		o := rdb.Options()
 		c.configure(Ring, o.PoolSize, o.MaxRetries, o.ReadTimeout, o.MinRetryBackoff, o.MaxRetryBackoff)
 	default:
-		c.configure(topologyBehind(rdb), 0, 3, 0, 10*time.Millisecond, time.Second)
+		// A wrapper does not tell its options, so these are go-redis's defaults.
+		c.configure(topologyBehind(rdb), 0, 3, 5*time.Second, 10*time.Millisecond, time.Second)
 		c.ReplicaReads = c.Topology == Hidden
 	}
 	return c

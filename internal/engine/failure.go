@@ -54,7 +54,7 @@ func fateOf(err error, userScript bool) fate {
 	case errors.Is(err, redis.ErrClosed):
 		return rejected
 	case unreachable(err), errors.Is(err, redis.ErrPoolTimeout), errors.Is(err, redis.ErrPoolExhausted),
-		errors.Is(err, redis.ErrClusterTopologyUnhealthy):
+		errors.Is(err, redis.ErrClusterTopologyUnhealthy), strings.HasSuffix(err.Error(), "all ring shards are down"):
 		return refused
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return obscured
@@ -124,7 +124,7 @@ func explain(r *Request, err error) error {
 	case Says(err, "no such key"), Says(err, "index out of range"), Says(err, "could not decode requested zset member"),
 		Says(err, "member ") && Says(err, " does not exist"):
 		return fmt.Errorf("%w: %w", ErrNotFound, err)
-	case Says(err, "would overflow"):
+	case Says(err, "would overflow"), Says(err, "would produce NaN or Infinity"):
 		return fmt.Errorf("%w: %w", ErrOverflow, err)
 	case Says(err, "CROSSSLOT"):
 		return fmt.Errorf("%w: %w", ErrCrossSlot, err)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/redis/go-redis/v9"
@@ -154,7 +155,7 @@ func (r *Runner) roundTrip(ctx context.Context, calls []*Call) {
 }
 
 // execute runs cmds in pipe. It returns an error only if no command carries
-// one, which means that a hook intervened.
+// it, which means that a hook intervened.
 func (c *Conn) execute(ctx context.Context, pipe redis.Pipeliner, cmds []redis.Cmder) error {
 	if c.Topology == Cluster || c.Topology == Hidden {
 		wrapped := make([]redirectable, len(cmds))
@@ -164,7 +165,7 @@ func (c *Conn) execute(ctx context.Context, pipe redis.Pipeliner, cmds []redis.C
 	}
 	_ = pipe.BatchProcess(ctx, cmds...) // it only queues
 	_, err := pipe.Exec(ctx)
-	if err == nil || slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return cmd.Err() != nil }) {
+	if err == nil || slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return errors.Is(err, cmd.Err()) }) {
 		return nil
 	}
 	return err

@@ -16,5 +16,8 @@ if type(result) == 'number' and math.abs(result) >= 9007199254740992 then
     result = redis.call('GET', KEYS[1])
   end
 end
-expire(KEYS[1], ARGV[1], ARGV[2])
+-- BITFIELD reports an increment that it has refused as nil.
+if ARGV[first] ~= 'bitfield' or result[1] then
+  expire(KEYS[1], ARGV[1], ARGV[2])
+end
 return result

@@ -68,8 +68,12 @@ func Millis(d time.Duration) int64 {
 	return ms
 }
 
-// unixMillis keeps a time before 1970 positive, which SET demands.
-func unixMillis(t time.Time) int64 { return max(t.UnixMilli(), 1) }
+// unixMillis keeps t between 1970, as SET demands, and the year 9999. Far outside
+// that, UnixMilli wraps around, and "never" would delete the key.
+func unixMillis(t time.Time) int64 {
+	const latest = 253402300799
+	return max(time.Unix(min(max(t.Unix(), -1), latest), int64(t.Nanosecond())).UnixMilli(), 1)
+}
 
 // CheckPositive refuses a ttl that would delete the key.
 func CheckPositive(ttl time.Duration) error {
