@@ -69,6 +69,8 @@ type Config struct {
 	// ErrorRate is below about 0.05. Forced on such a filter, Native exceeds the rate.
 	Backend Backend
 	// Shards spreads the filter over so many keys, at most 1024. The default is one key.
+	// With shards, WithTTL is ErrInvalid, since a quiet shard would expire alone. Rename, and
+	// the Ops of Delete, Expire and their like, which are one command, are ErrUnsupported.
 	Shards int
 }
 

@@ -70,18 +70,21 @@ func (c Config) create(ctx context.Context, h *client.Handle, blank header) (cre
 }
 
 // Build replaces the filter with one that holds the items of source, which may be
-// of any length. It calls each progress function with the number loaded so far.
+// of any length. See [Filter.WithProgress].
 //
 // It first puts an empty filter in place, marked as loading, and only then ranges
 // over source: start the database query there, not before. From then on adds are
 // accepted and lookups give ErrLoading, so a row that is written meanwhile is not
 // missed. If Build fails, or its process dies, they go on doing so until a Build
 // finishes. When a rival Build takes over, this one gives ErrNoFilter.
-func (f *Filter[T]) Build(ctx context.Context, source iter.Seq2[T, error], progress ...func(loaded int64)) error {
-	return engine.Named(building.name, f.Key(), f.build(ctx, source, progress))
+func (f *Filter[T]) Build(ctx context.Context, source iter.Seq2[T, error]) error {
+	return engine.Named(building.name, f.Key(), f.build(ctx, source))
 }
 
-func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error], progress []func(int64)) error {
+func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error]) error {
+	if source == nil {
+		return engine.Invalid("the source is nil")
+	}
 	blank, err := f.blank()
 	if err != nil {
 		return err
@@ -100,8 +103,8 @@ func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error], progr
 			return err
 		}
 		loaded, data, bytes = loaded+int64(len(data)), data[:0], 0
-		for _, report := range progress {
-			report(loaded)
+		if f.progress != nil {
+			f.progress(loaded)
 		}
 		return nil
 	}

@@ -42,7 +42,7 @@ func ExampleFilter_Build() {
 			}
 		}
 	}
-	if err := ids.Build(ctx, rows, func(n int64) { fmt.Println(n, "loaded") }); err != nil {
+	if err := ids.WithProgress(func(n int64) { fmt.Println(n, "loaded") }).Build(ctx, rows); err != nil {
 		panic(err)
 	}
 	fmt.Println(ids.Contains(ctx, 7))

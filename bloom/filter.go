@@ -26,12 +26,13 @@ import (
 // and adds.
 type Filter[T any] struct {
 	client.Handle
-	coder  *handle.Coder[T]
-	config Config
+	coder    *handle.Coder[T]
+	config   Config
+	progress func(loaded int64)
 }
 
-// New binds a Filter to the key name. It does no I/O; a bad cfg makes every
-// operation ErrInvalid.
+// New binds a Filter to the key name. It does no I/O; a bad cfg makes Create, Build,
+// Info, adds and lookups ErrInvalid.
 func New[T any](c *client.Client, name string, cfg Config) *Filter[T] {
 	f := &Filter[T]{config: cfg}
 	handle.BindIdentities(&f.Handle, &f.coder, (*engine.Client)(c), name)
@@ -62,6 +63,13 @@ func (f Filter[T]) WithDeadline(t time.Time) *Filter[T] {
 // WithCodec returns a copy that uses cd.
 func (f Filter[T]) WithCodec(cd codec.Codec[T]) *Filter[T] {
 	f.coder = handle.UseCodec(&f.Handle, cd)
+	return &f
+}
+
+// WithProgress returns a copy whose Build calls report from time to time, with the
+// number of items loaded so far.
+func (f Filter[T]) WithProgress(report func(loaded int64)) *Filter[T] {
+	f.progress = report
 	return &f
 }
 

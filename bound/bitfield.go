@@ -40,6 +40,9 @@ type BitFieldOptions struct {
 
 // BitField is a Redis string used as packed integers of type N, each addressed by
 // the offset of its first bit (BITFIELD). For an array, use index times width.
+//
+// With an expiry, writes go through Lua, whose numbers hold 53 bits. For a wider
+// field they are then ErrUnsupported: give a 64-bit type fewer Bits.
 type BitField[N Integer] struct {
 	client.Handle
 	options BitFieldOptions
@@ -124,8 +127,10 @@ func (f *BitField[N]) write(name string, action any, offset, amount int64) handl
 		"overflow", string(cmp.Or(f.options.Overflow, Fail)), action, kind+strconv.FormatInt(width, 10), offset, amount).Unless(err)
 }
 
+var oneInt = reply.Only(reply.Int)
+
 func decodeField[N Integer](r any) (N, error) {
-	n, err := reply.Only(reply.Int)(r)
+	n, err := oneInt(r)
 	if errors.Is(err, client.ErrNotFound) {
 		return 0, client.ErrOverflow
 	}

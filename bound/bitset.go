@@ -103,11 +103,14 @@ func (b *BitSet) CountRange(ctx context.Context, first, last int64) (int64, erro
 
 // CountRangeOp is the Op of CountRange.
 func (b *BitSet) CountRangeOp(first, last int64) client.Op[int64] {
-	return countBits(&b.Handle, "BitSet.CountRange", first, last)
+	return handle.Op(b.countBits("BitSet.CountRange", first, last).Unless(checkRange(first, last)), reply.Int)
 }
 
-func countBits(h *client.Handle, name string, first, last int64) client.Op[int64] {
-	return handle.Op(handle.Script(h, name, engine.Read, bitCountScript, nil, first, last).Unless(checkRange(first, last)), reply.Int)
+func (b *BitSet) countBits(name string, first, last int64) handle.Draft {
+	if first%8 == 0 && last%8 == 7 {
+		return handle.Read(&b.Handle, name, "bitcount", first/8, last/8)
+	}
+	return handle.Script(&b.Handle, name, engine.Read, bitCountScript, nil, first, last)
 }
 
 // Find returns the offset of the first bit from first to last that has value

@@ -74,10 +74,10 @@ func (b *BitSet) CountComplement(ctx context.Context, size int64) (int64, error)
 
 // CountComplementOp is the Op of CountComplement.
 func (b *BitSet) CountComplementOp(size int64) client.Op[int64] {
-	d := handle.Script(&b.Handle, "BitSet.CountComplement", engine.Read, bitCountScript, nil, 0, size-1)
+	d := b.countBits("BitSet.CountComplement", 0, size-1)
 	return handle.Op(d.Unless(checkSize(size)), func(r any) (int64, error) {
 		set, err := reply.Int(r)
-		return orZero(size-set, err)
+		return handle.Whole(size-set, err)
 	})
 }
 

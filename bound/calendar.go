@@ -2,6 +2,7 @@ package bound
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/rediskit/rediskit/client"
@@ -86,8 +87,11 @@ func (c *Calendar) Count(ctx context.Context, first, last time.Time) (int64, err
 
 // CountOp is the Op of Count.
 func (c *Calendar) CountOp(first, last time.Time) client.Op[int64] {
-	return between(c, "Calendar.Count", first, last, func(name string, from, to int64) client.Op[int64] {
-		return countBits(&c.Handle, name, from, to)
+	return folding(c, "Calendar.Count", first, last, func(data string, from, to int64) (n int64) {
+		for range marked(data, from, to) {
+			n++
+		}
+		return n
 	})
 }
 
@@ -99,13 +103,23 @@ func (c *Calendar) Days(ctx context.Context, first, last time.Time) ([]time.Time
 // DaysOp is the Op of Days.
 func (c *Calendar) DaysOp(first, last time.Time) client.Op[[]time.Time] {
 	return folding(c, "Calendar.Days", first, last, func(data string, from, to int64) (days []time.Time) {
-		for day := range ones(data) {
-			if from <= day && day <= to {
-				days = append(days, civil.Start(c.origin+day, c.zone))
-			}
+		for day := range marked(data, from, to) {
+			days = append(days, civil.Start(c.origin+day, c.zone))
 		}
 		return days
 	})
+}
+
+// marked iterates over the offsets of the set bits of data, from one offset to another.
+func marked(data string, from, to int64) iter.Seq[int64] {
+	skipped := min(from/8, int64(len(data)))
+	return func(yield func(int64) bool) {
+		for day := range ones(data[skipped:]) {
+			if day += 8 * skipped; day > to || day >= from && !yield(day) {
+				return
+			}
+		}
+	}
 }
 
 // Streak returns the number of marked days in a row up to the day of now. That

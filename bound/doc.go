@@ -21,6 +21,7 @@
 // # Many items
 //
 // A method that takes many items takes any number. It sends them in commands of
-// 1000, each atomic by itself, and stops at the first failure. Its Op is one
-// command. Ranges include both ends.
+// 1000, each atomic by itself, and up to 32 to a round trip. A failure stops it after
+// that round trip, whose other commands may have applied. Its Op is one command.
+// Ranges include both ends.
 package bound

@@ -73,7 +73,7 @@ func (h *Hash[V]) GetManyOp(fields []string) client.Op[map[string]V] {
 				found[fields[i]], err = h.coder.Field(fields[i], values[i])
 			}
 		}
-		return orZero(found, err)
+		return handle.Whole(found, err)
 	})
 }
 
@@ -85,6 +85,9 @@ func (h *Hash[V]) GetAll(ctx context.Context) (map[string]V, error) { return h.G
 func (h *Hash[V]) GetAllOp() client.Op[map[string]V] {
 	return handle.Op(handle.Read(&h.Handle, "Hash.GetAll", "hgetall").AsMap(), func(r any) (map[string]V, error) {
 		stored := reply.Map(r)
+		if all, ok := any(stored).(map[string]V); ok && any(h.coder) == any(handle.Strings) && stored != nil {
+			return all, nil
+		}
 		all := make(map[string]V, len(stored))
 		for field, data := range stored {
 			v, err := h.coder.Decode(field, data)

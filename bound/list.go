@@ -57,7 +57,7 @@ func (l *List[V]) Push(ctx context.Context, end End, values ...V) (length int64,
 		return l.Len(ctx)
 	}
 	err = handle.RunSlice(ctx, &l.Handle, pick(end, pushFront, pushBack), values, l.coder.Add, reply.Int, func(n int64) { length = n })
-	return orZero(length, err)
+	return handle.Whole(length, err)
 }
 
 // PushOp is the Op of Push.
@@ -69,8 +69,12 @@ func (l *List[V]) PushOp(end End, values ...V) client.Op[int64] {
 }
 
 // PushSeq is like Push, for an iterator.
-func (l *List[V]) PushSeq(ctx context.Context, end End, values iter.Seq[V]) error {
-	return handle.RunSeq(ctx, &l.Handle, pick(end, pushFront, pushBack), values, l.coder.Add, reply.None, nil)
+func (l *List[V]) PushSeq(ctx context.Context, end End, values iter.Seq[V]) (length int64, err error) {
+	err = handle.RunSeq(ctx, &l.Handle, pick(end, pushFront, pushBack), values, l.coder.Add, reply.Int, func(n int64) { length = n })
+	if length == 0 && err == nil {
+		return l.Len(ctx)
+	}
+	return handle.Whole(length, err)
 }
 
 // PushIfPresent adds value at end if the list exists, and returns the new length
@@ -103,7 +107,7 @@ func (l *List[V]) PopN(ctx context.Context, end End, n int64) ([]V, error) {
 // PopNOp is the Op of PopN.
 func (l *List[V]) PopNOp(end End, n int64) client.Op[[]V] {
 	d := handle.Write(&l.Handle, "List.PopN", engine.Once, pick[any](end, "lpop", "rpop"), n)
-	return handle.Op(d.Unless(handle.CheckCount(n)), l.coder.Many)
+	return handle.Op(d.AsStrings().Unless(handle.CheckCount(n)), l.coder.Popped)
 }
 
 // Move moves the element at end from of l to end to of dest, whose expiry

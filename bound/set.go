@@ -48,7 +48,7 @@ func (s *Set[T]) AddOp(members ...T) client.Op[int64] {
 // AddSeq is like Add, for an iterator.
 func (s *Set[T]) AddSeq(ctx context.Context, members iter.Seq[T]) (added int64, err error) {
 	err = handle.RunSeq(ctx, &s.Handle, setAdd, members, s.coder.Add, reply.Int, func(n int64) { added += n })
-	return orZero(added, err)
+	return handle.Whole(added, err)
 }
 
 // Remove deletes members and returns how many existed (SREM).
@@ -76,7 +76,7 @@ func (s *Set[T]) ContainsOp(member T) client.Op[bool] {
 func (s *Set[T]) ContainsMany(ctx context.Context, members []T) ([]bool, error) {
 	all := make([]bool, 0, len(members))
 	err := handle.RunSlice(ctx, &s.Handle, setContains, members, s.coder.Add, flags, func(part []bool) { all = append(all, part...) })
-	return orZero(all, err)
+	return handle.Whole(all, err)
 }
 
 // ContainsManyOp is the Op of ContainsMany.
@@ -123,7 +123,7 @@ func (s *Set[T]) PopN(ctx context.Context, n int64) ([]T, error) { return s.PopN
 
 // PopNOp is the Op of PopN.
 func (s *Set[T]) PopNOp(n int64) client.Op[[]T] {
-	return handle.Op(handle.Write(&s.Handle, "Set.PopN", engine.Once, "spop", n).Unless(handle.CheckCount(n)), s.coder.Many)
+	return handle.Op(handle.Write(&s.Handle, "Set.PopN", engine.Once, "spop", n).AsStrings().Unless(handle.CheckCount(n)), s.coder.Popped)
 }
 
 // Move moves member to the set to, whose expiry applies, and reports whether it
@@ -200,12 +200,12 @@ func (s *Set[T]) StoreDiffOp(sources ...*Set[T]) client.Op[int64] {
 	return s.store("Set.StoreDiff", "sdiffstore", sources)
 }
 
-func (s *Set[T]) store(name, command string, sources []*Set[T]) client.Op[int64] {
+func (s *Set[T]) store(name string, command any, sources []*Set[T]) client.Op[int64] {
 	return handle.Op(s.with(name, engine.Once, command, sources).Unless(checkSources(len(sources))), reply.Int)
 }
 
-func (s *Set[T]) with(name string, effect engine.Effect, command string, others []*Set[T]) handle.Draft {
-	args := []any{command, &s.Handle}
+func (s *Set[T]) with(name string, effect engine.Effect, command any, others []*Set[T]) handle.Draft {
+	args := append(make([]any, 0, 8), command, &s.Handle)
 	for _, other := range others {
 		args = append(args, &other.Handle)
 	}

@@ -2,7 +2,6 @@ package bound
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"math"
 
@@ -31,6 +30,8 @@ func NewSortedSet[T any](c *client.Client, name string) *SortedSet[T] {
 }
 
 var (
+	mergeScores = &engine.Merge{Limit: 1000, Command: "zmscore", Part: reply.Element}
+
 	sortedAdd    = &handle.Variadic{Name: "SortedSet.AddMany", Command: "zadd", Width: 2, Effect: engine.Once}
 	sortedRemove = &handle.Variadic{Name: "SortedSet.Remove", Command: "zrem", Width: 1, Effect: engine.Once}
 )
@@ -109,7 +110,7 @@ func (z *SortedSet[T]) AddManyOp(members []scan.Scored[T]) client.Op[int64] {
 func (z *SortedSet[T]) AddSeq(ctx context.Context, members iter.Seq2[T, float64]) (added int64, err error) {
 	scored := handle.Zip(members, func(member T, score float64) scan.Scored[T] { return scan.Scored[T]{Member: member, Score: score} })
 	err = handle.RunSeq(ctx, &z.Handle, sortedAdd, scored, z.addScored, reply.Int, func(n int64) { added += n })
-	return orZero(added, err)
+	return handle.Whole(added, err)
 }
 
 func (z *SortedSet[T]) addScored(args []any, m scan.Scored[T]) ([]any, error) {
@@ -136,7 +137,7 @@ func (z *SortedSet[T]) Score(ctx context.Context, member T) (float64, error) {
 
 // ScoreOp is the Op of Score.
 func (z *SortedSet[T]) ScoreOp(member T) client.Op[float64] {
-	return handle.Op(z.about("SortedSet.Score", "zscore", member), reply.Float)
+	return handle.Op(z.about("SortedSet.Score", "zscore", member).Merging(mergeScores, 1), reply.Float)
 }
 
 // Rank returns the rank of member (ZRANK), or ErrNotFound.
@@ -179,7 +180,7 @@ func (z *SortedSet[T]) Random(ctx context.Context, n int64) ([]T, error) {
 
 // RandomOp is the Op of Random.
 func (z *SortedSet[T]) RandomOp(n int64) client.Op[[]T] {
-	return handle.Op(handle.Read(&z.Handle, "SortedSet.Random", "zrandmember", n).Unless(handle.CheckCount(n)), z.coder.Many)
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.Random", "zrandmember", n).AsStrings().Unless(handle.CheckCount(n)), z.coder.Many)
 }
 
 // PopMin removes and returns up to n members with the lowest scores (ZPOPMIN). If
@@ -190,7 +191,7 @@ func (z *SortedSet[T]) PopMin(ctx context.Context, n int64) ([]scan.Scored[T], e
 
 // PopMinOp is the Op of PopMin.
 func (z *SortedSet[T]) PopMinOp(n int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMin", engine.Once, "zpopmin", n).AsScored().Unless(handle.CheckCount(n)), z.scored)
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMin", engine.Once, "zpopmin", n).AsScored().Unless(handle.CheckCount(n)), z.popped)
 }
 
 // PopMax is like PopMin, for the highest scores (ZPOPMAX).
@@ -200,23 +201,18 @@ func (z *SortedSet[T]) PopMax(ctx context.Context, n int64) ([]scan.Scored[T], e
 
 // PopMaxOp is the Op of PopMax.
 func (z *SortedSet[T]) PopMaxOp(n int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMax", engine.Once, "zpopmax", n).AsScored().Unless(handle.CheckCount(n)), z.scored)
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMax", engine.Once, "zpopmax", n).AsScored().Unless(handle.CheckCount(n)), z.popped)
 }
 
-// scored decodes members with their scores.
-func (z *SortedSet[T]) scored(r any) ([]scan.Scored[T], error) {
-	stored := r.(*redis.ZSliceCmd).Val()
-	members := make([]scan.Scored[T], 0, len(stored))
-	var failures []error
-	for _, s := range stored {
-		if member, err := z.coder.One(s.Member); err != nil {
-			failures = append(failures, err)
-		} else {
-			members = append(members, scan.Scored[T]{Member: member, Score: s.Score})
-		}
-	}
-	return members, errors.Join(failures...)
+// popped decodes members with their scores, and keeps what it can.
+func (z *SortedSet[T]) popped(r any) ([]scan.Scored[T], error) {
+	return handle.Salvage(r.(*redis.ZSliceCmd).Val(), func(s redis.Z) (scan.Scored[T], error) {
+		member, err := z.coder.One(s.Member)
+		return scan.Scored[T]{Member: member, Score: s.Score}, err
+	})
 }
+
+func (z *SortedSet[T]) scored(r any) ([]scan.Scored[T], error) { return handle.Whole(z.popped(r)) }
 
 // StoreUnion replaces z with the union of sources, with their scores summed, and
 // returns its size (ZUNIONSTORE). Keys in several slots are ErrCrossSlot.
@@ -250,8 +246,8 @@ func (z *SortedSet[T]) StoreDiffOp(sources ...*SortedSet[T]) client.Op[int64] {
 	return z.store("SortedSet.StoreDiff", "zdiffstore", sources)
 }
 
-func (z *SortedSet[T]) store(name, command string, sources []*SortedSet[T]) client.Op[int64] {
-	args := []any{command, &z.Handle, len(sources)}
+func (z *SortedSet[T]) store(name string, command any, sources []*SortedSet[T]) client.Op[int64] {
+	args := append(make([]any, 0, 8), command, &z.Handle, len(sources))
 	for _, source := range sources {
 		args = append(args, &source.Handle)
 	}

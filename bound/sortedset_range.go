@@ -18,13 +18,12 @@ type Scores struct {
 	ExcludeFirst, ExcludeLast bool    // by default both ends are included
 }
 
-func (s Scores) bounds() (first, last string, err error) {
-	format := func(score float64, exclude bool) string {
-		text := strconv.FormatFloat(score, 'g', -1, 64)
+func (s Scores) bounds() (first, last any, err error) {
+	format := func(score float64, exclude bool) any {
 		if exclude {
-			return "(" + text
+			return "(" + strconv.FormatFloat(score, 'g', -1, 64)
 		}
-		return text
+		return score
 	}
 	return format(s.First, s.ExcludeFirst), format(s.Last, s.ExcludeLast), cmp.Or(checkScore(s.First), checkScore(s.Last))
 }
@@ -37,12 +36,12 @@ type Page struct {
 }
 
 // draft builds a ZRANGEBYSCORE or ZRANGEBYLEX, or their reverse.
-func (p Page) draft(h *client.Handle, name, by, first, last string, options ...any) handle.Draft {
-	command := "zrangeby" + by
+func (p Page) draft(h *client.Handle, name string, command, reverse, first, last any, options ...any) handle.Draft {
 	if p.Reverse {
-		command, first, last = "zrevrangeby"+by, last, first
+		command, first, last = reverse, last, first
 	}
-	d := handle.Read(h, name, command, append([]any{first, last, "limit", p.Offset, cmp.Or(p.Limit, -1)}, options...)...)
+	args := append(make([]any, 0, 6), first, last, "limit", p.Offset, cmp.Or(p.Limit, -1))
+	d := handle.Read(h, name, command, append(args, options...)...)
 	if p.Offset < 0 || p.Limit < 0 {
 		return d.Unless(engine.Invalid("Offset is %d and Limit %d, and neither may be negative", p.Offset, p.Limit))
 	}
@@ -78,7 +77,7 @@ func (z *SortedSet[T]) RangeByScore(ctx context.Context, s Scores, p Page) ([]sc
 // RangeByScoreOp is the Op of RangeByScore.
 func (z *SortedSet[T]) RangeByScoreOp(s Scores, p Page) client.Op[[]scan.Scored[T]] {
 	first, last, err := s.bounds()
-	return handle.Op(p.draft(&z.Handle, "SortedSet.RangeByScore", "score", first, last, "withscores").AsScored().Unless(err), z.scored)
+	return handle.Op(p.draft(&z.Handle, "SortedSet.RangeByScore", "zrangebyscore", "zrevrangebyscore", first, last, "withscores").AsScored().Unless(err), z.scored)
 }
 
 // RangeByLex returns the members whose bytes lie from those of first to those of
@@ -91,7 +90,7 @@ func (z *SortedSet[T]) RangeByLex(ctx context.Context, first, last T, p Page) ([
 func (z *SortedSet[T]) RangeByLexOp(first, last T, p Page) client.Op[[]T] {
 	from, errFirst := z.coder.Encode(first)
 	to, errLast := z.coder.Encode(last)
-	d := p.draft(&z.Handle, "SortedSet.RangeByLex", "lex", "["+from, "["+to)
+	d := p.draft(&z.Handle, "SortedSet.RangeByLex", "zrangebylex", "zrevrangebylex", "["+from, "["+to)
 	return handle.Op(d.AsStrings().Unless(errFirst).Unless(errLast), z.coder.Many)
 }
 

@@ -40,7 +40,7 @@ func (s *Struct[T]) GetOp() client.Op[T] {
 	return handle.Op(handle.Read(&s.Handle, "Struct.Get", "hgetall").AsMap().Unless(s.layout.err), func(r any) (T, error) {
 		var v T
 		err := s.layout.decode(reply.Map(r), reflect.ValueOf(&v).Elem())
-		return orZero(v, err)
+		return handle.Whole(v, err)
 	})
 }
 

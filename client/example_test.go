@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/bloom"
@@ -71,4 +72,22 @@ func ExampleClient_WithObserver() {
 	}
 	// Output:
 	// filter_grew seen
+}
+
+func ExampleOpen() {
+	server, err := miniredis.Run() // in a program, the URL is that of your server
+	if err != nil {
+		panic(err)
+	}
+	defer server.Close()
+	ctx := context.Background()
+
+	c, err := client.Open(ctx, "redis://"+server.Addr()+"/0?pool_size=20")
+	if err != nil {
+		panic(err)
+	}
+	defer c.Close()
+	fmt.Println(bound.NewValue[int](c, "visits").IncrBy(ctx, 1))
+	// Output:
+	// 1 <nil>
 }

@@ -2,7 +2,7 @@ package client
 
 import "github.com/rediskit/rediskit/internal/handle"
 
-// Handle is embedded in every handle, and gives it these operations on its key
+// Handle is embedded in every handle of one key, and gives it these operations on its key
 // as a whole. Each but Key has a twin that returns an [Op], such as DeleteOp.
 //
 //	Key() string                          the full name, prefix included

@@ -12,10 +12,10 @@
 //     String().
 //  3. Otherwise an encoding.BinaryMarshaler, an encoding.TextMarshaler, or a named
 //     type's underlying kind, in that order.
-//  4. Anything else is JSON, but not a struct without exported fields, and not
-//     as an identity: a Bloom or HyperLogLog item, or a member of a set, sorted
-//     set or geo index. There a new field would change every item, so it takes an
-//     explicit codec, or a string made by [Join].
+//  4. Anything else is JSON, but not an interface type such as any, nor a struct
+//     without exported fields, and not as an identity: a Bloom or HyperLogLog
+//     item, or a member of a set, sorted set or geo index. There a new field would
+//     change every item, so it takes an explicit codec, or a string made by [Join].
 package codec
 
 import (

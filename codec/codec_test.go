@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -61,6 +62,9 @@ func TestTheTypePicksTheBytes(t *testing.T) {
 	stores(t, url.URL{Scheme: "a", Host: "b"}, "a://b")
 	stores(t, point{1, 2}, `{"X":1,"Y":2}`)
 	stores(t, []string{"a"}, `["a"]`)
+	stores(t, map[string]struct{}{"a": {}}, `{"a":{}}`)
+	stores(t, []netip.Addr{netip.IPv6Loopback()}, `["::1"]`)
+	stores(t, struct{ point }{point{1, 2}}, `{"X":1,"Y":2}`)
 }
 
 func failure[T any](_ T, err error) error { return err }
@@ -69,6 +73,9 @@ func TestTypesThatWouldLoseDataAreRefused(t *testing.T) {
 	assert.ErrorContains(t, failure(codec.ForValue[netip.Addr]()), "codec.Text or codec.Binary")
 	assert.ErrorIs(t, failure(codec.ForValue[*netip.Addr]()), client.ErrInvalid)
 	assert.ErrorIs(t, failure(codec.ForValue[opaque]()), client.ErrInvalid, "%v", opaque{x: 1})
+	assert.ErrorIs(t, failure(codec.ForValue[[]*opaque]()), client.ErrInvalid)
+	assert.ErrorIs(t, failure(codec.ForValue[struct{ sync.Mutex }]()), client.ErrInvalid)
+	assert.ErrorIs(t, failure(codec.ForValue[any]()), client.ErrInvalid)
 	assert.ErrorIs(t, failure(codec.ForIdentity[point]()), client.ErrInvalid)
 	assert.NoError(t, failure(codec.ForIdentity[colour]()))
 

@@ -5,7 +5,6 @@ package geo
 
 import (
 	"context"
-	_ "embed"
 	"iter"
 	"time"
 
@@ -102,56 +101,6 @@ func (o *Ops[T]) addPlace(args []any, place Place[T]) ([]any, error) {
 	return o.coder.Add(append(args, p.Lon, p.Lat), place.Member)
 }
 
-// AddIfAbsent adds those of places whose member is new, and returns their number
-// (GEOADD NX).
-func (o *Ops[T]) AddIfAbsent(ctx context.Context, places ...Place[T]) (int64, error) {
-	return o.addAllIf(ctx, "geo.AddIfAbsent", places, o.AddIfAbsentOp)
-}
-
-// AddIfAbsentOp is the Op of AddIfAbsent.
-func (o *Ops[T]) AddIfAbsentOp(places ...Place[T]) client.Op[int64] {
-	return o.addIf("geo.AddIfAbsent", false, places)
-}
-
-// AddIfPresent moves those of places whose member exists, and returns their
-// number (GEOADD XX).
-func (o *Ops[T]) AddIfPresent(ctx context.Context, places ...Place[T]) (int64, error) {
-	return o.addAllIf(ctx, "geo.AddIfPresent", places, o.AddIfPresentOp)
-}
-
-// AddIfPresentOp is the Op of AddIfPresent.
-func (o *Ops[T]) AddIfPresentOp(places ...Place[T]) client.Op[int64] {
-	return o.addIf("geo.AddIfPresent", true, places)
-}
-
-//go:embed add_if.lua
-var addIfLua string
-
-var addIfScript = engine.NewScript(handle.ExpireLua, addIfLua)
-
-func (o *Ops[T]) addIf(name string, present bool, places []Place[T]) client.Op[int64] {
-	args := append(make([]any, 0, 1+3*len(places)), present)
-	for _, place := range places {
-		var err error
-		if args, err = o.addPlace(args, place); err != nil {
-			return engine.Failed[int64](name, o.Key(), err)
-		}
-	}
-	return handle.Op(handle.Script(&o.Handle, name, engine.Once, addIfScript, nil, args...), reply.Int)
-}
-
-func (o *Ops[T]) addAllIf(ctx context.Context, name string, places []Place[T], op func(...Place[T]) client.Op[int64]) (int64, error) {
-	if err := checkPlaces(places); err != nil {
-		return 0, engine.Named(name, o.Key(), err)
-	}
-	var sum int64
-	chunk := func(places []Place[T]) client.Op[int64] { return op(places...) }
-	if err := handle.RunChunks(ctx, &o.Handle, places, chunk, func(n int64) { sum += n }); err != nil {
-		return 0, err
-	}
-	return sum, nil
-}
-
 func checkPlaces[T any](places []Place[T]) error {
 	for _, place := range places {
 		if err := place.Point.check(); err != nil {
@@ -180,6 +129,11 @@ func (o *Ops[T]) LenOp() client.Op[int64] {
 }
 
 var (
+	mergePositions = &engine.Merge{Limit: 1000, Part: func(r any, i int) (any, error) {
+		position, err := reply.Element(r, i)
+		return []any{position}, err
+	}}
+
 	onePoint  = reply.Only(decodePoint)
 	oneString = reply.Only(reply.String)
 )
@@ -192,7 +146,7 @@ func (o *Ops[T]) Position(ctx context.Context, member T) (Point, error) {
 // PositionOp is the Op of Position.
 func (o *Ops[T]) PositionOp(member T) client.Op[Point] {
 	data, err := o.coder.Encode(member)
-	return handle.Op(handle.Read(&o.Handle, "geo.Position", "geopos", data).Unless(err), onePoint)
+	return handle.Op(handle.Read(&o.Handle, "geo.Position", "geopos", data).Merging(mergePositions, 1).Unless(err), onePoint)
 }
 
 func decodePoint(r any) (p Point, err error) {

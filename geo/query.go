@@ -1,8 +1,11 @@
 package geo
 
 import (
+	"context"
 	_ "embed"
 	"math"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -86,12 +89,28 @@ var polarLua string
 var polarScript = engine.NewScript(handle.ExpireLua, polarLua)
 
 // in drafts s on an index, for the distance and point of each hit.
-func (s search) in(index *client.Handle) handle.Draft {
+func (s search) in(index *client.Handle) (d handle.Draft) {
 	const name = "geo.Search"
 	if s.polar {
-		return handle.Script(index, name, engine.Read, polarScript, nil, append([]any{s.safeLat}, s.args...)...).Unless(s.err)
+		d = handle.Script(index, name, engine.Read, polarScript, nil, append([]any{s.safeLat}, s.args...)...)
+	} else {
+		d = handle.Read(index, name, "geosearch", append(s.args, "withdist", "withcoord")...)
 	}
-	return handle.Read(index, name, "geosearch", append(s.args, "withdist", "withcoord")...).Unless(s.err)
+	d.Cmd = readHits
+	return d.Unless(s.err)
+}
+
+var (
+	hitShape = &redis.GeoSearchLocationQuery{GeoSearchQuery: redis.GeoSearchQuery{Member: "m", Radius: 1}, WithDist: true, WithCoord: true}
+	hitWords = len(redis.NewGeoSearchLocationCmd(context.Background(), hitShape).Args())
+)
+
+// readHits uses go-redis's reader of hits, which allocates once for each where a generic
+// reply does ten times. That insists on adding words of its own, which are overwritten.
+func readHits(ctx context.Context, args []any) redis.Cmder {
+	cmd := redis.NewGeoSearchLocationCmd(ctx, hitShape, make([]any, len(args)-hitWords, len(args))...)
+	copy(cmd.Args(), args)
+	return cmd
 }
 
 // into drafts s on an index, with the hits stored at dest.

@@ -3,6 +3,8 @@ package geo
 import (
 	"context"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -53,20 +55,17 @@ func (o *Ops[T]) SearchAroundOp(member T, q Query) client.Op[[]Hit[T]] {
 	})
 }
 
-func (o *Ops[T]) hits(r any) ([]Hit[T], error) { return reply.Slice(o.hit)(r) }
-
-func (o *Ops[T]) hit(r any) (hit Hit[T], err error) {
-	parts, err := reply.Tuple(r, 3)
-	if err == nil {
-		hit.Member, err = o.coder.One(parts[0])
+func (o *Ops[T]) hits(r any) ([]Hit[T], error) {
+	found := r.(*redis.GeoSearchLocationCmd).Val()
+	hits := make([]Hit[T], len(found))
+	for i, f := range found {
+		member, err := o.coder.Decode("", f.Name)
+		if err != nil {
+			return nil, err
+		}
+		hits[i] = Hit[T]{member, Point{f.Longitude, f.Latitude}, Distance(f.Dist)}
 	}
-	if err == nil {
-		hit.Distance, err = decodeDistance(parts[1])
-	}
-	if err == nil {
-		hit.Point, err = decodePoint(parts[2])
-	}
-	return hit, err
+	return hits, nil
 }
 
 // StoreSearch replaces o with the members of source that q finds around center,

@@ -273,7 +273,8 @@ func TestBloomBuild(t *testing.T) {
 		cfg.Shards, cfg.Capacity = 0, 20_000
 		f := bloom.New[string](e.c, "f", cfg).WithTTLIfNone(time.Hour)
 		var reports []int64
-		e.ok(f.Build(ctx, rows(numbered("r", 17_000)...), func(loaded int64) { reports = append(reports, loaded) }))
+		e.ok(f.WithProgress(func(loaded int64) { reports = append(reports, loaded) }).Build(ctx, rows(numbered("r", 17_000)...)))
+		assert.ErrorIs(e, f.Build(ctx, nil), client.ErrInvalid)
 		assert.Equal(e, []int64{16_384, 17_000}, reports)
 		e.is([]bool{true, true, false})(f.ContainsMany(ctx, []string{"r0", "r16999", "r17000"}))
 		e.near(60*minute, minute)(f.TTL(ctx))

@@ -280,7 +280,7 @@ func TestList(t *testing.T) {
 		e.is(3)(l.WaitPop(ctx, bound.Front))
 
 		words := bound.NewList[string](e.c, "words")
-		e.ok(words.PushSeq(ctx, bound.Back, slices.Values(numbered("w", 10_000))))
+		e.is(10_000)(words.PushSeq(ctx, bound.Back, slices.Values(numbered("w", 10_000))))
 		assert.ErrorIs(e, words.Set(ctx, 1<<32, "wrapped"), client.ErrInvalid)
 		e.is(numbered("w", 10_000))(words.Range(ctx, 0, -1))
 	})
@@ -290,6 +290,9 @@ func TestPoppedElementsAreNotLostToTheCodec(t *testing.T) {
 	conform(t, func(e *env) {
 		l := bound.NewList[int](e.c, "l")
 		e.ok(e.rdb.RPush(ctx, l.Key(), 1, "two", 3).Err())
+		read, err := l.Range(ctx, 0, -1)
+		assert.Nil(e, read, "a read has no reason to return a part")
+		assert.Error(e, err)
 		popped, err := l.PopN(ctx, bound.Front, 3)
 		assert.Equal(e, []int{1, 3}, popped)
 		failure, ok := errors.AsType[*client.DecodeError](err)

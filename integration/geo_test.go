@@ -73,8 +73,10 @@ func TestGeo(t *testing.T) {
 
 		nowhere, moved := geo.Place[string]{Member: "null island"}, geo.Place[string]{Member: "yaan"}
 		e.fails(client.ErrNotFound)(g.Position(ctx, nowhere.Member))
-		e.is(1)(g.AddIfPresent(ctx, nowhere, moved))
-		e.is(1)(g.AddIfAbsent(ctx, nowhere, geo.Place[string]{Member: "leshan"}))
+		e.is(1)(g.AddManyIfPresent(ctx, []geo.Place[string]{nowhere, moved}))
+		e.is(false)(g.AddIfPresent(ctx, nowhere.Member, center))
+		e.is(false)(g.AddIfAbsent(ctx, "yaan", center))
+		e.is(1)(g.AddManyIfAbsent(ctx, []geo.Place[string]{nowhere, {Member: "leshan"}}))
 		assert.Less(e, must(g.Position(ctx, nowhere.Member)).DistanceTo(geo.Point{}), geo.Meter)
 		e.has("null island", "yaan")(members(g.Within(ctx, geo.Point{}, 10)))
 		e.is(2)(g.Remove(ctx, "null island", "yaan", "atlantis"))

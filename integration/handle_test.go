@@ -261,7 +261,7 @@ func TestOddTextStaysData(t *testing.T) {
 			e.has(scan.Entry[string]{Field: text, Value: text})(scan.Collect(h.Scan(ctx, scan.Options{})))
 
 			places := geo.New[string](c, "g"+text)
-			e.is(1)(places.AddIfAbsent(ctx, geo.Place[string]{Member: text}))
+			e.is(true)(places.AddIfAbsent(ctx, text, geo.Point{}))
 			assert.Equal(e, text, must(places.SearchAround(ctx, text, geo.Query{Radius: 10}))[0].Member)
 
 			uv := bound.NewHLL[string](c, "u"+text)

@@ -129,8 +129,8 @@ func TestLeaseOptions(t *testing.T) {
 	onRealRedis(t, func(e *env) {
 		const ttl = 400 * time.Millisecond
 		renewed := must(e.locker(lock.Options{TTL: ttl}).Lock(within(e, 200*time.Millisecond), "renewed"))
-		fixed := must(e.locker(lock.Options{TTL: ttl, Fixed: true}).Lock(ctx, "fixed"))
-		extended := must(e.locker(lock.Options{TTL: ttl, Fixed: true}).Lock(ctx, "extended"))
+		fixed := must(e.locker(lock.Options{TTL: ttl, NoRenewal: true}).Lock(ctx, "fixed"))
+		extended := must(e.locker(lock.Options{TTL: ttl, NoRenewal: true}).Lock(ctx, "extended"))
 		e.ok(extended.Extend(ctx, time.Minute))
 		began := time.Now()
 		capped := must(e.locker(lock.Options{TTL: ttl, MaxHold: 3 * ttl}).Lock(ctx, "capped"))
@@ -244,6 +244,19 @@ func TestAServerThatCannotLockSaysSo(t *testing.T) {
 	assert.ErrorIs(t, down, syscall.ECONNREFUSED)
 	assert.NotErrorIs(t, errors.Join(forbidden, down), lock.ErrNotAcquired)
 	assert.NotErrorIs(t, down, context.DeadlineExceeded)
+}
+
+func TestATryThatWasNeverSentDoesNotReportContention(t *testing.T) {
+	e := onServer(t, redis.UniversalOptions{Addrs: []string{ownServer(t, harness.Redis8).Addr}, PoolSize: 2})
+	c, proxy := e.proxied()
+	trap, stalled := proxy.Arm(harness.Stall, "evalsha"), make(chan *lock.Lease)
+	go func() { stalled <- must(lock.New(c, lock.Options{}).TryLock(ctx, "a")) }()
+	<-trap.Sprung
+	_, err := lock.New(c, lock.Options{}).TryLock(within(e, 20*time.Millisecond), "free")
+	assert.ErrorIs(t, err, context.DeadlineExceeded, "another Locker has the one turn")
+	assert.NotErrorIs(t, err, lock.ErrNotAcquired)
+	trap.Release()
+	e.ok((<-stalled).Unlock(ctx))
 }
 
 func TestOneOfManyTriesWins(t *testing.T) {

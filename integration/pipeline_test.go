@@ -63,8 +63,8 @@ func program(e *env, c *client.Client, seed uint64, length int) (steps []step) {
 	}
 	must(bloom.New[string](c, "{k}4", cfg).Create(ctx))
 	for len(steps) < length {
-		kind, ttl := random.IntN(13), time.Duration(random.IntN(2))*time.Hour
-		home := []int{0, 0, 0, 1, 1, 2, 2, 3, 4, 4, 5, 0, 1}[kind]
+		kind, ttl := random.IntN(15), time.Duration(random.IntN(2))*time.Hour
+		home := []int{0, 0, 0, 1, 1, 2, 2, 3, 4, 4, 5, 0, 1, 5, 5}[kind]
 		if random.IntN(10) == 0 && kind != 3 {
 			home = random.IntN(3)
 		}
@@ -80,6 +80,7 @@ func program(e *env, c *client.Client, seed uint64, length int) (steps []step) {
 				stepOf(f.AddOp(item)), stepOf(f.ContainsOp(item)),
 				stepOf(geo.New[int](c, "{k}5").AddOp(n, geo.Point{Lon: float64(len(steps) % 90)})),
 				stepOf(h.RemoveOp(item)), stepOf(bound.NewValue[int](c, key+item[1:]).DeleteOp()),
+				stepOf(geo.New[int](c, key).PositionOp(n)), stepOf(bound.NewSortedSet[int](c, key).ScoreOp(n)),
 			}[kind])
 		}
 	}

@@ -174,6 +174,22 @@ func TestKeysFailsWhenARingShardIsDown(t *testing.T) {
 	assert.ErrorContains(t, dropped(scan.Collect(scan.Keys(ctx, c, scan.Options{}))), "1 of the Ring's 2 shards")
 }
 
+func TestKeysTellsShardsOnOneServerApart(t *testing.T) {
+	s := ownServer(t, harness.Redis8)
+	databases := 0
+	ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": s.Addr, "b": "localhost:" + s.Port()}, NewClient: func(o *redis.Options) *redis.Client {
+		o.Addr, o.DB = s.Addr, databases
+		databases++
+		return redis.NewClient(o)
+	}})
+	defer ring.Close()
+	c := client.New(ring)
+	for _, name := range numbered("k", 20) {
+		require.NoError(t, bound.NewValue[int](c, name).Set(ctx, 1))
+	}
+	assert.Len(t, must(scan.Collect(scan.Keys(ctx, c, scan.Options{Progress: func(scan.Progress) {}}))), 20)
+}
+
 func TestKeysFailsWhileKeysMoveToAMasterThatIsHidden(t *testing.T) {
 	slow(t)
 	e, cluster := ownCluster(t, false)

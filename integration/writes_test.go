@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/codec"
 	"github.com/rediskit/rediskit/integration/harness"
 	"github.com/rediskit/rediskit/pipeline"
 )
@@ -129,6 +131,22 @@ func TestABadValueStopsABulkCallAtItsChunk(t *testing.T) {
 		l, values := bound.NewList[*int](e.c, "l"), append(slices.Repeat([]*int{new(1)}, 2400), nil)
 		e.fails(client.ErrInvalid)(l.Push(ctx, bound.Back, values...))
 		e.is(2000)(l.Len(ctx))
+	})
+}
+
+func TestARefusedChunkHidesNoUnknownOutcome(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		e.rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+			err := send()
+			if cmds[0].Name() == "rpush" {
+				cmds[1].SetErr(io.ErrUnexpectedEOF)
+			}
+			return err
+		}))
+		e.ok(bound.NewValue[int](e.c, "l").Set(ctx, 1))
+		_, err := bound.NewList[int](e.c, "l").Push(ctx, bound.Back, make([]int, 2000)...)
+		assert.ErrorIs(e, err, client.ErrWrongType)
+		assert.ErrorIs(e, err, client.ErrUnknownOutcome)
 	})
 }
 
@@ -320,7 +338,7 @@ func TestScriptsAreReloadedInOrder(t *testing.T) {
 func TestAValueThatCannotBeEncodedFailsAlone(t *testing.T) {
 	on(t, cuttable(), func(e *env) {
 		c, _ := e.proxied()
-		h := bound.NewHash[any](c, "h")
+		h := bound.NewHash[any](c, "h").WithCodec(codec.JSON[any]())
 		fill := func(b *pipeline.Batch) (good []*pipeline.Future[struct{}]) {
 			for i := range 5000 {
 				good = append(good, pipeline.Queue(b, h.SetOp(strconv.Itoa(i), i)))

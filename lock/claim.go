@@ -76,18 +76,21 @@ func decodeAnswer(r any) (answer, error) {
 	return answer{refusal: refusal{time.Duration(ms) * time.Millisecond, head}}, err
 }
 
+// errNoTurn says nothing about the lock, so for TryLock it is not ErrNotAcquired.
+var errNoTurn = errors.New("all connections for acquiring were busy")
+
 // attempt asks for the lock once, and with queue joins or stays in its queue. It
 // also takes the token stray out of that. After an error, call withdraw.
 func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, refusal, error) {
-	l := c.locker
+	l, turns := c.locker, c.locker.client.Conn().LockTurns
 	if err := ctx.Err(); err != nil {
 		return nil, refusal{}, err
 	}
 	select {
-	case l.turns <- struct{}{}:
-		defer func() { <-l.turns }()
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
 	case <-ctx.Done():
-		return nil, refusal{}, fmt.Errorf("%w: %w", ErrNotAcquired, ctx.Err())
+		return nil, refusal{}, fmt.Errorf("%w: %w", errNoTurn, ctx.Err())
 	}
 
 	ttl := l.options.TTL
@@ -183,8 +186,9 @@ func (c *claim) withdraw(ctx context.Context) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		c.locker.turns <- struct{}{}
-		defer func() { <-c.locker.turns }()
+		turns := c.locker.client.Conn().LockTurns
+		turns <- struct{}{}
+		defer func() { <-turns }()
 		// If this fails too, the lock and the place in the queue expire.
 		_, _ = c.release(ctx, 0)
 	}()

@@ -39,7 +39,7 @@ func newLease(ctx context.Context, c *claim, fence int64, sent time.Time, ttl ti
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.loss = time.AfterFunc(time.Until(l.until), func() { _ = l.check() })
-	if !c.locker.options.Fixed {
+	if !c.locker.options.NoRenewal {
 		l.renewal = time.AfterFunc(time.Until(sent.Add(ttl/3)), l.renew)
 	}
 	return l
@@ -63,8 +63,9 @@ func (l *Lease) Fence() int64 { return l.fence }
 // Key returns the full name of the lock's key.
 func (l *Lease) Key() string { return l.claim.key }
 
-// Extend makes the lease last for at least ttl from now, but not past MaxHold. It
-// gives ErrNotHeld if the lease has ended.
+// Extend makes the lock last for at least ttl from now, but not past MaxHold. As with
+// the TTL, the lease ends 5% and 2 ms sooner, in case clocks drift. It gives
+// ErrNotHeld if the lease has ended.
 func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
 	err := handle.CheckPositive(ttl)
 	if err == nil {

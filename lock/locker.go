@@ -47,9 +47,9 @@ type Options struct {
 	// TTL is for how long a lock outlives its holder's last sign of life. The
 	// default is 30 s, and the least 20 ms.
 	TTL time.Duration
-	// Fixed turns renewal off, so that a lease ends after TTL unless it is extended.
+	// NoRenewal turns renewal off, so that a lease ends after TTL unless it is extended.
 	// By default it is renewed every third of TTL.
-	Fixed bool
+	NoRenewal bool
 	// MaxHold ends a lease as lost after so long. The default is no limit.
 	MaxHold time.Duration
 	// MinHold keeps others out for so long after the acquire, even if Unlock comes
@@ -85,7 +85,6 @@ type Locker struct {
 	options Options
 	id      string // 16 characters, with which its tokens start
 	serial  atomic.Uint64
-	turns   chan struct{} // bounds the connections that acquiring takes from renewals
 	room    waitingRoom
 }
 
@@ -95,7 +94,7 @@ func New(c *client.Client, o Options) *Locker {
 	o.TTL = cmp.Or(o.TTL, defaultTTL)
 	// A renewal must never wait behind other callers' round trips.
 	direct := (*engine.Client)(c).WithDispatcher(nil)
-	l := &Locker{client: direct, options: o, id: rand.Text()[:16], turns: make(chan struct{}, max(direct.Conn().PoolSize/2, 1))}
+	l := &Locker{client: direct, options: o, id: rand.Text()[:16]}
 	l.room.rdb, l.room.channel = direct.Conn().Redis, channelPrefix+l.id
 	return l
 }
@@ -109,7 +108,8 @@ func (l *Locker) newClaim(op, name string) (*claim, error) {
 }
 
 // TryLock acquires the lock called name if it is free and nobody waits for it, and
-// otherwise gives ErrNotAcquired. The lease does not end with ctx: Unlock it.
+// otherwise gives ErrNotAcquired. A server that answers too late for the TTL is ErrLost.
+// The lease does not end with ctx: Unlock it.
 func (l *Locker) TryLock(ctx context.Context, name string) (*Lease, error) {
 	c, err := l.newClaim("lock.TryLock", name)
 	if err != nil {
@@ -124,8 +124,8 @@ func (l *Locker) TryLock(ctx context.Context, name string) (*Lease, error) {
 }
 
 // Lock waits for the lock called name, in the order of arrival across all
-// processes. If ctx ends first, it gives ErrNotAcquired; if the server fails, that
-// error. The lease does not end with ctx: Unlock it.
+// processes. If ctx ends while it waits, it gives ErrNotAcquired. Other errors are those
+// of TryLock. The lease does not end with ctx: Unlock it.
 func (l *Locker) Lock(ctx context.Context, name string) (*Lease, error) {
 	c, err := l.newClaim("lock.Lock", name)
 	if err != nil {
@@ -135,7 +135,7 @@ func (l *Locker) Lock(ctx context.Context, name string) (*Lease, error) {
 	lease, waited, err := l.wait(ctx, c)
 	if err != nil {
 		c.withdraw(ctx)
-		if waited && ctx.Err() != nil {
+		if (waited || errors.Is(err, errNoTurn)) && ctx.Err() != nil {
 			err = fmt.Errorf("%w: %w", ErrNotAcquired, ctx.Err())
 		}
 		err = engine.Named(c.op, c.key, err)
@@ -155,7 +155,7 @@ func (l *Locker) wait(ctx context.Context, c *claim) (lease *Lease, waited bool,
 			busy, err = refusal{retryIn: deafPoll}, nil
 		}
 		if lease != nil || err != nil {
-			return lease, waited || errors.Is(err, ErrNotAcquired), err
+			return lease, waited, err
 		}
 		// If the turn belongs to this Locker, its message was lost, or its waiter has
 		// left and could not say so.

@@ -18,8 +18,8 @@ import (
 //
 // A caller whose context ends while it waits for a shared round trip returns at
 // once; its write was not sent, or is client.ErrUnknownOutcome. Each node has its
-// own queue. Locks, scans, blocking pops, client.Raw and bulk calls go directly.
-// Hooks see a shared round trip with a context of its own.
+// own queue. Locks, scans, blocking pops, client.Raw and bulk calls of several commands
+// go directly. Hooks see a shared round trip with a context of its own.
 func Auto(c *client.Client) *client.Client {
 	inner := (*engine.Client)(c)
 	if inner.Conn().Topology == engine.Hidden {

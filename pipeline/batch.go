@@ -5,9 +5,10 @@
 //   - [Auto] makes ordinary concurrent calls share round trips.
 //
 // All three merge operations into fewer commands where each still gets the result
-// that it would have had alone: Bloom adds and lookups, Hash.Get, Hash.Set,
-// Set.Contains, HLL.Add and geo's Add on one key, and Value.Set in one slot. All
-// keep the promises of a direct call, and go-redis hooks see every command sent.
+// that it would have had alone: Bloom adds and lookups, Hash.Get and Set,
+// Set.Contains, SortedSet.Score, HLL.Add, and geo's Add and Position on one key, and
+// Value.Set in one slot. All keep the promises of a direct call, and go-redis hooks
+// see every command sent.
 package pipeline
 
 import (
@@ -55,7 +56,8 @@ func Queue[T any](b *Batch, op client.Op[T]) *Future[T] {
 func (b *Batch) Len() int { return len(b.queue) }
 
 // Exec runs the operations, gives every Future its result, and leaves b empty. It
-// returns one of their errors, but never client.ErrNotFound.
+// returns one of their errors, but never client.ErrNotFound: that something is absent
+// is a result. A write that the server refuses for it, such as a Rename, is a failure.
 func (b *Batch) Exec(ctx context.Context) error {
 	q, first := b.queue, b.refused
 	b.queue, b.refused = nil, nil

@@ -20,7 +20,7 @@ type BatcherOptions struct {
 	MaxBytes int
 	// MaxDelay flushes when the first has waited this long. The default is 1 ms.
 	MaxDelay time.Duration
-	// OnError gets each failure but client.ErrNotFound, one at a time. It must not
+	// OnError gets each failure, in the sense of [Batch.Exec], one at a time. It must not
 	// call Submit, Flush or Close, which may wait for it. By default, failures are
 	// reported by the next Flush or Close.
 	OnError func(error)
@@ -178,12 +178,8 @@ func (b *Batcher) Flush(ctx context.Context) error {
 		b.release(last)
 	}
 	b.mu.Unlock()
-	if last != nil {
-		select {
-		case <-last.done:
-		case <-ctx.Done():
-			return fmt.Errorf("rediskit: Batcher.Flush: %w", ctx.Err())
-		}
+	if last != nil && !await(ctx, last.done) {
+		return fmt.Errorf("rediskit: Batcher.Flush: %w", ctx.Err())
 	}
 
 	b.mu.Lock()

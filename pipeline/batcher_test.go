@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"context"
 	"sync"
 	"testing"
 	"time"
@@ -85,4 +86,34 @@ func TestBatcherFailuresSurface(t *testing.T) {
 	assert.NoError(t, b.Close(ctx))
 	assert.Len(t, failures, 2)
 	assert.Equal(t, pipeline.Stats{Operations: 3, Commands: 3, RoundTrips: 1, Failures: 2}, b.Stats())
+}
+
+func TestAFinishedFutureKeepsItsResultWhenTheContextHasEnded(t *testing.T) {
+	c, stop := testclient.New()
+	defer stop()
+	b := pipeline.NewBatcher(c, pipeline.BatcherOptions{})
+	f, err := pipeline.Submit(t.Context(), b, bound.NewValue[int](c, "n").IncrByOp(1))
+	require.NoError(t, err)
+	require.NoError(t, b.Close(t.Context()))
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 30 {
+		_, err := f.Wait(ended)
+		require.NoError(t, err)
+	}
+}
+
+func TestAWriteThatFindsNothingToChangeIsReported(t *testing.T) {
+	c, stop := testclient.New()
+	defer stop()
+	b, list := pipeline.NewBatch(c), bound.NewList[int](c, "l")
+	pipeline.Queue(b, list.PopOp(bound.Back))
+	require.NoError(t, b.Exec(t.Context()))
+
+	renamed := pipeline.Queue(b, list.RenameOp("other"))
+	err := b.Exec(t.Context())
+	assert.ErrorContains(t, err, `Rename "l": ERR no such key`)
+	assert.NotErrorIs(t, err, client.ErrNotFound)
+	_, err = renamed.Result()
+	assert.ErrorIs(t, err, client.ErrNotFound)
 }

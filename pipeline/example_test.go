@@ -29,6 +29,22 @@ func ExampleBatch() {
 	// 0 rediskit: Hash.Get "flows": not found
 }
 
+func ExampleNewAtomicBatch() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	// The hash tag keeps both keys in one Cluster slot.
+	b := pipeline.NewAtomicBatch(c)
+	pipeline.Queue(b, bound.NewList[string](c, "{ann}:inbox").PushOp(bound.Back, "hello"))
+	unread := pipeline.Queue(b, bound.NewValue[int](c, "{ann}:unread").IncrByOp(1))
+	fmt.Println(b.Exec(ctx))
+	fmt.Println(unread.Result())
+	// Output:
+	// <nil>
+	// 1 <nil>
+}
+
 func ExampleBatcher() {
 	c, stop := testclient.New() // in a program: client.New(rdb)
 	defer stop()

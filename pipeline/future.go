@@ -21,13 +21,9 @@ var errNotRun = engine.Invalid("the Future was read before its Op had run")
 
 // Result returns what the Op gave. Before it has run, that is client.ErrInvalid.
 func (f *Future[T]) Result() (T, error) {
-	if f.done != nil {
-		select {
-		case <-f.done:
-		default:
-			var zero T
-			return zero, errNotRun
-		}
+	if f.done != nil && !closed(f.done) {
+		var zero T
+		return zero, errNotRun
 	}
 	return f.value, f.pending.Err
 }
@@ -35,15 +31,30 @@ func (f *Future[T]) Result() (T, error) {
 // Wait is like Result, but for a Batcher's Future it first waits until the Op has
 // run or ctx has ended. The Op runs either way.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
-	if f.done != nil {
-		select {
-		case <-f.done:
-		case <-ctx.Done():
-			var zero T
-			return zero, ctx.Err()
-		}
+	if f.done != nil && !await(ctx, f.done) {
+		var zero T
+		return zero, ctx.Err()
 	}
 	return f.Result()
+}
+
+// await reports whether done is closed by the time ctx has ended.
+func await(ctx context.Context, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return closed(done)
+	}
+}
+
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // newFuture returns an error, which the Future holds too, if op cannot be sent.
@@ -59,11 +70,15 @@ func (f *Future[T]) call() *engine.Call { return &f.pending.Call }
 // settle gives f the outcome of its call, and returns its error unless that only
 // says that something is absent.
 func (f *Future[T]) settle(ctx context.Context) (err error) {
+	r, failure := f.pending.Request, f.pending.Err
 	f.value, err = f.pending.Finish(ctx)
-	if f.pending.Err = err; err == nil || errors.Is(err, client.ErrNotFound) {
-		return nil
+	switch f.pending.Err = err; {
+	case err == nil || !errors.Is(err, client.ErrNotFound):
+		return err
+	case r.Effect != engine.Read: // a write that the server has refused must not go unnoticed
+		return engine.Named(r.Name, r.Key, failure)
 	}
-	return err
+	return nil
 }
 
 // queued is a Future of any type.

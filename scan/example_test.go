@@ -27,6 +27,28 @@ func ExampleKeys() {
 	// user:1 <nil>
 }
 
+func ExampleOptions_resume() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	jobs := bound.NewHash[int](c, "jobs")
+	if err := jobs.Set(ctx, "a", 1); err != nil {
+		panic(err)
+	}
+	var saved scan.Cursor // a program stores it, and loads it when it starts again
+	save := func(p scan.Progress) {
+		saved = p.Cursor
+		fmt.Println("saved after", p.Elements)
+	}
+	for job, err := range jobs.Scan(ctx, scan.Options{From: saved, Progress: save}) {
+		fmt.Println(job.Field, err)
+	}
+	// Output:
+	// a <nil>
+	// saved after 1
+}
+
 func ExampleGroup() {
 	c, stop := testclient.New() // in a program: client.New(rdb)
 	defer stop()

@@ -60,7 +60,7 @@ func (w *walk) ring(ctx context.Context, ring *redis.Ring) error {
 		return fmt.Errorf("only %d of the Ring's %d shards are up", len(shards), want)
 	}
 	for _, shard := range shards {
-		if err := w.server(ctx, shard, ""); err != nil {
+		if err := w.server(ctx, shard, shard.String()); err != nil {
 			return err
 		}
 	}
@@ -75,7 +75,7 @@ func (w *walk) cluster(ctx context.Context, cluster *redis.ClusterClient) error 
 	masters, before, err := w.layout(ctx, cluster)
 	for pass, steady := 0, 0; err == nil && pass < passes; pass++ {
 		for _, master := range masters {
-			if err := w.server(ctx, master, before); err != nil {
+			if err := w.server(ctx, master, master.String()+before); err != nil {
 				return err
 			}
 		}

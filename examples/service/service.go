@@ -32,7 +32,7 @@ func newService(c *client.Client, shops store) *service {
 		store:  shops,
 		redis:  c,
 		ids:    bloom.New[string](c, "ids", bloom.Config{Capacity: 100_000, ErrorRate: 0.001}),
-		places: geo.New[string](c, "places"),
+		places: geo.New[string](c, "{places}"),
 		locks:  lock.New(c, lock.Options{MinHold: time.Minute}),
 	}
 }
@@ -107,7 +107,19 @@ func (s *service) reindex(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return s.places.AddMany(ctx, places)
+		// The old index serves until the new one, without the shops that have closed, is whole.
+		next := geo.New[string](s.redis, "{places}:next")
+		if _, err := next.Delete(ctx); err != nil {
+			return err
+		}
+		if len(places) == 0 {
+			_, err := s.places.Delete(ctx)
+			return err
+		}
+		if err := next.AddMany(ctx, places); err != nil {
+			return err
+		}
+		return next.Rename(ctx, "{places}")
 	})
 	if errors.Is(err, lock.ErrNotAcquired) {
 		return nil
@@ -120,7 +132,13 @@ func (s *service) reindexEvery(ctx context.Context, interval time.Duration) {
 		if err := s.reindex(ctx); err != nil {
 			slog.ErrorContext(ctx, "reindex failed", "err", err)
 		}
+		// A reindex that died, here or on another replica, is not left until the next tick.
+		var retry <-chan time.Time
+		if info, err := s.ids.Info(ctx); err != nil || info.Loading {
+			retry = time.After(time.Minute)
+		}
 		select {
+		case <-retry:
 		case <-ticks:
 		case <-ctx.Done():
 			return

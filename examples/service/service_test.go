@@ -69,8 +69,8 @@ func TestShutdownFlushesTheTraces(t *testing.T) {
 	var spans bytes.Buffer
 	stopped := make(chan error)
 	go func() { stopped <- run(ctx, "127.0.0.1:0", "redis://"+redis.Addr(), &spans) }()
-	require.Eventually(t, func() bool { return redis.Exists("shops:places") }, 10*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { return redis.Exists("shops:{places}") }, 10*time.Second, time.Millisecond)
 	cancel()
 	require.NoError(t, <-stopped)
-	assert.Contains(t, spans.String(), "geoadd shops:places")
+	assert.Contains(t, spans.String(), "geoadd shops:{places}")
 }

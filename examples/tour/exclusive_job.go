@@ -31,7 +31,7 @@ func exclusiveJob(ctx context.Context, c *client.Client) (string, error) {
 		return "", err
 	}
 
-	stale, err := lock.New(c, lock.Options{TTL: 200 * time.Millisecond, Fixed: true}).Lock(ctx, "order:42")
+	stale, err := lock.New(c, lock.Options{TTL: 200 * time.Millisecond, NoRenewal: true}).Lock(ctx, "order:42")
 	if err != nil {
 		return "", err
 	}

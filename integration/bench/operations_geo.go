@@ -120,22 +120,18 @@ var geoOperations = []operation{
 		},
 		asNone),
 	op("geo.Ops.AddIfAbsent", geoData,
-		func(k *kit, i int) client.Op[int64] {
-			return k.geo.AddIfAbsentOp(geo.Place[string]{Member: k.text[2*i], Point: elsewhere})
-		},
+		func(k *kit, i int) client.Op[bool] { return k.geo.AddIfAbsentOp(k.text[2*i], elsewhere) },
 		func(k *kit, r sender, i int) redis.Cmder {
 			return intCommand(r, "geoadd", "{k}Geo", "nx", elsewhere.Lon, elsewhere.Lat, k.text[2*i])
 		},
-		asInt),
+		asPositive),
 	// CH would not count a member that is at the point already, but none is.
 	op("geo.Ops.AddIfPresent", geoData,
-		func(k *kit, i int) client.Op[int64] {
-			return k.geo.AddIfPresentOp(geo.Place[string]{Member: k.text[2*i], Point: elsewhere})
-		},
+		func(k *kit, i int) client.Op[bool] { return k.geo.AddIfPresentOp(k.text[2*i], elsewhere) },
 		func(k *kit, r sender, i int) redis.Cmder {
 			return intCommand(r, "geoadd", "{k}Geo", "xx", "ch", elsewhere.Lon, elsewhere.Lat, k.text[2*i])
 		},
-		asInt),
+		asPositive),
 	op("geo.Ops.Remove", geoData,
 		func(k *kit, i int) client.Op[int64] { return k.geo.RemoveOp(k.text[i]) },
 		func(k *kit, r sender, i int) redis.Cmder { return r.ZRem(ctx, "{k}Geo", k.text[i]) },

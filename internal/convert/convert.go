@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"reflect"
+	"slices"
 	"time"
 )
 
@@ -72,8 +73,11 @@ func For(t reflect.Type, form Form) (Converter, error) {
 	if form == Identity {
 		return Converter{}, fmt.Errorf("%v needs an explicit codec as an item or member, because a new field would change every one", t)
 	}
-	if t.Kind() == reflect.Struct && !has[json.Marshaler](t) && !exportsField(t) {
-		return Converter{}, fmt.Errorf("%v has no exported fields, so JSON would lose its content: give it a codec", t)
+	if t.Kind() == reflect.Interface {
+		return Converter{}, fmt.Errorf("%v does not say what to read back, and JSON would store a string in quotes: use a concrete type, or codec.JSON", t)
+	}
+	if hidden := withoutFields(t); hidden != nil {
+		return Converter{}, fmt.Errorf("%v has no exported fields, so JSON would lose its content: give it a codec", hidden)
 	}
 	return asJSON, nil
 }
@@ -82,13 +86,28 @@ func has[I any](t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
 }
 
-func exportsField(t reflect.Type) bool {
-	for _, field := range reflect.VisibleFields(t) {
-		if field.IsExported() {
-			return true
+// withoutFields returns the struct type, t or its element, of which JSON would keep nothing.
+func withoutFields(t reflect.Type) reflect.Type {
+	for range 10 { // a type can be its own element
+		switch kind := t.Kind(); {
+		case has[json.Marshaler](t), has[encoding.TextMarshaler](t):
+			return nil
+		case kind == reflect.Slice, kind == reflect.Array, kind == reflect.Pointer, kind == reflect.Map && t.Elem().Size() > 0:
+			t = t.Elem()
+		case kind == reflect.Struct && !slices.ContainsFunc(reflect.VisibleFields(t), stored):
+			return t
+		default:
+			return nil
 		}
 	}
-	return false
+	return nil
+}
+
+// stored reports whether JSON writes f itself. Of an embedded struct, it writes the fields.
+func stored(f reflect.StructField) bool {
+	promoted := f.Anonymous && f.Tag.Get("json") == "" &&
+		(f.Type.Kind() == reflect.Struct || f.Type.Kind() == reflect.Pointer && f.Type.Elem().Kind() == reflect.Struct)
+	return f.IsExported() && !promoted
 }
 
 func pointer(inner Converter) Converter {

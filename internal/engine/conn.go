@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"reflect"
@@ -30,10 +31,12 @@ const (
 type Conn struct {
 	Redis       redis.UniversalClient
 	Topology    Topology
-	PoolSize    int           // connections for each node
 	ReadTimeout time.Duration // not positive when there is none
 	// ReplicaReads says that go-redis may send a read, but not a script, to a replica.
 	ReplicaReads bool
+	// LockTurns has room for half of a node's pool. It bounds the connections that
+	// acquiring locks takes from renewing them.
+	LockTurns chan struct{}
 
 	retries                int
 	minBackoff, maxBackoff time.Duration
@@ -63,11 +66,9 @@ func newConn(rdb redis.UniversalClient, owned bool) *Conn {
 }
 
 func (c *Conn) configure(t Topology, poolSize, retries int, readTimeout, minBackoff, maxBackoff time.Duration) {
-	c.Topology, c.PoolSize, c.ReadTimeout = t, poolSize, readTimeout
+	c.Topology, c.ReadTimeout = t, readTimeout
 	c.retries, c.minBackoff, c.maxBackoff = retries, minBackoff, maxBackoff
-	if poolSize <= 0 {
-		c.PoolSize = 10
-	}
+	c.LockTurns = make(chan struct{}, max(cmp.Or(poolSize, 10)/2, 1))
 }
 
 // topologyBehind looks through a wrapper. Only a client of one server accepts

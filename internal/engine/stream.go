@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 )
 
@@ -93,11 +94,22 @@ func (t *trip[T]) collect(ctx context.Context, each func(T)) error {
 	for i := range t.pending {
 		v, err := t.pending[i].Finish(ctx)
 		if err != nil {
-			return err
+			return t.failure(ctx, i, err)
 		}
 		if each != nil {
 			each(v)
 		}
 	}
 	return nil
+}
+
+// failure returns err, which is that of call i, without hiding a later unknown outcome.
+func (t *trip[T]) failure(ctx context.Context, i int, err error) error {
+	for ; i < len(t.pending)-1 && !errors.Is(err, ErrUnknownOutcome); i++ {
+		if later := &t.pending[i+1]; errors.Is(later.Err, ErrUnknownOutcome) {
+			_, unknown := later.Finish(ctx)
+			return errors.Join(err, unknown)
+		}
+	}
+	return err
 }

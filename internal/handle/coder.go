@@ -16,15 +16,16 @@ type Coder[T any] struct {
 	Codec codec.Codec[T] // nil if Err is set
 	Err   error          // why T has no usable codec
 
-	One  func(reply any) (T, error)           // decodes one value
-	Many func(reply any) ([]T, error)         // decodes an array, and keeps what it can of one with errors
-	Add  func(args []any, v T) ([]any, error) // appends one encoded value
+	One    func(reply any) (T, error)           // decodes one value
+	Many   func(reply any) ([]T, error)         // decodes an array
+	Popped func(reply any) ([]T, error)         // is like Many, and keeps what it can of an array with errors
+	Add    func(args []any, v T) ([]any, error) // appends one encoded value
 }
 
 func newCoder[T any](cd codec.Codec[T], err error) *Coder[T] {
 	c := &Coder[T]{Codec: cd, Err: err}
 	c.One = func(r any) (T, error) { return c.Field("", r) }
-	c.Many = c.many
+	c.Popped, c.Many = c.salvage, func(r any) ([]T, error) { return Whole(c.salvage(r)) }
 	c.Add = func(args []any, v T) ([]any, error) {
 		data, err := c.Encode(v)
 		return append(args, data), err
@@ -117,15 +118,36 @@ func (c *Coder[T]) Field(field string, r any) (T, error) {
 	return c.Decode(field, data)
 }
 
-func (c *Coder[T]) many(r any) ([]T, error) {
+func (c *Coder[T]) salvage(r any) ([]T, error) {
 	stored, err := reply.Strings(r)
-	values, failures := make([]T, 0, len(stored)), []error{err}
-	for _, data := range stored {
-		if v, err := c.Decode("", data); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if values, ok := any(stored).([]T); ok && any(c) == any(Strings) && stored != nil {
+		return values, nil
+	}
+	return Salvage(stored, func(data string) (T, error) { return c.Decode("", data) })
+}
+
+// Salvage returns the elements that decode, and an error for each of the others.
+func Salvage[S, T any](stored []S, decode func(S) (T, error)) ([]T, error) {
+	var failures []error
+	values := make([]T, 0, len(stored))
+	for _, s := range stored {
+		if v, err := decode(s); err != nil {
 			failures = append(failures, err)
 		} else {
 			values = append(values, v)
 		}
 	}
 	return values, errors.Join(failures...)
+}
+
+// Whole drops a result that is only partly there.
+func Whole[T any](v T, err error) (T, error) {
+	if err != nil {
+		var zero T
+		return zero, err
+	}
+	return v, nil
 }

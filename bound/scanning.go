@@ -11,15 +11,6 @@ import (
 	"github.com/rediskit/rediskit/scan"
 )
 
-// orZero drops a result that is only partly decoded.
-func orZero[T any](v T, err error) (T, error) {
-	if err != nil {
-		var zero T
-		return zero, err
-	}
-	return v, nil
-}
-
 // scanning decodes what one of package scan's iterators finds at h's key.
 func scanning[S, T any](
 	ctx context.Context, h *client.Handle, name string, o scan.Options,
