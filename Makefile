@@ -14,6 +14,7 @@ test:
 
 # The suite on every server and topology, with faults, failovers and full-size inputs.
 test-all:
+	cd integration/bench && go test
 	cd integration && REDISKIT_ALL=1 go test -count=1 -parallel 4 -timeout 20m
 
 # The suite on a container alone; it fails if no Docker engine answers.

@@ -29,9 +29,10 @@ func (b *batch) all() []int32 {
 	return indexes
 }
 
-// A pass bounds the memory of a bulk call.
+// A pass bounds the memory of a bulk call. Each may move the whole filter, and beyond
+// this size what that saves is lost to cache misses.
 const (
-	passItems = 1 << 20
+	passItems = 1 << 21
 	passBytes = 64 << 20
 )
 

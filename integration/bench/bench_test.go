@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"os"
 	"testing"
+
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/zeromicro/go-zero/core/logx"
 )
 
 // BenchmarkCases has every side of every case, for benchstat and pprof.
 func BenchmarkCases(b *testing.B) {
+	logging.Disable()
+	logx.Disable()
 	w := new(World)
 	defer w.Close()
 	for _, c := range allCases() {

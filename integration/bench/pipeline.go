@@ -180,6 +180,38 @@ func batchCase(name, command string, key func(i int) string, queuer func(*client
 	}}
 }
 
+// streamCase sends a long run of increments, which cannot merge, as fast as they come.
+func streamCase() Case {
+	const n, size = 200_000, 4096
+	return Case{Name: "batcher/stream", Items: n, Targets: []Target{{Ratio: 1 / 1.1}}, Sides: func(s *Site) []Side {
+		fields, r := numbered("page:", n), s.Rueidis(0)
+		return writing(s, []Side{{Name: "rediskit", Run: func(Metrics) {
+			b, views := pipeline.NewBatcher(s.Kit, pipeline.BatcherOptions{}), bound.NewHash[int64](s.Kit, "views")
+			for _, field := range fields {
+				must(pipeline.Submit(ctx, b, views.IncrByOp(field, 1)))
+			}
+			check(b.Close(ctx))
+		}}, {Name: "go-redis pipeline", Run: func(Metrics) {
+			for chunk := range slices.Chunk(fields, size) {
+				pipe := s.Redis.Pipeline()
+				for _, field := range chunk {
+					pipe.HIncrBy(ctx, "views", field, 1)
+				}
+				must(pipe.Exec(ctx))
+			}
+		}}, {Name: "rueidis", Run: func(Metrics) {
+			for chunk := range slices.Chunk(fields, size) {
+				cmds := each(chunk, func(field string) rueidis.Completed {
+					return r.B().Hincrby().Key("views").Field(field).Increment(1).Build()
+				})
+				for _, reply := range r.DoMulti(ctx, cmds...) {
+					check(reply.Error())
+				}
+			}
+		}}})
+	}}
+}
+
 // writing starts each side on empty servers, and compares what they leave.
 func writing(s *Site, sides []Side) []Side {
 	for i := range sides {
@@ -201,7 +233,7 @@ func pipelineCases() (cases []Case) {
 				callCase("256+1ms", Place{Remote: true}, c, 256, 10_240, 1, Target{Ratio: 1 / 1.1}))
 		}
 	}
-	return append(cases,
+	return append(cases, streamCase(),
 		batchCase("set", "SET", func(i int) string { return fmt.Sprint("abc", i) }, func(c *client.Client) func(*pipeline.Batch, string, string) {
 			return func(b *pipeline.Batch, key, item string) {
 				pipeline.Queue(b, bound.NewValue[string](c, key).SetOp(item))

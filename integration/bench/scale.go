@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +17,29 @@ import (
 	"github.com/rediskit/rediskit/scan"
 )
 
-// scaleCase compares a job at ten times its usual size with the same job at that
-// size. The job returns how to prepare it, run it, and count what it has done.
-func scaleCase(name string, usual int, job func(s *Site, n int) (prepare, run func(), done func() int64)) Case {
+// A job of n items returns how to prepare it, run it, and count what it has done.
+type job = func(s *Site, n int) (prepare, run func(), done func() int64)
+
+// scaled returns a job's cases for time, and for the client's memory beside its input.
+func scaled(name string, usual int, megabytes float64, j job) []Case {
+	memory := scaleCase(name, usual, j)
+	memory.Name, memory.Rounds, memory.Targets = "memory/"+name, 1, []Target{{Metric: "peak MB", Limit: megabytes}}
+	sides := memory.Sides
+	memory.Sides = func(s *Site) []Side {
+		all := sides(s)
+		for i, side := range all {
+			all[i].Run = func(m Metrics) {
+				defer debug.SetGCPercent(debug.SetGCPercent(5)) // so that little of the heap is garbage
+				peakHeap(m, func() { side.Run(m) })
+			}
+		}
+		return all
+	}
+	return []Case{scaleCase(name, usual, j), memory}
+}
+
+// scaleCase compares a job at ten times its usual size with the same job at that size.
+func scaleCase(name string, usual int, job job) Case {
 	return Case{
 		Name: "scale/" + name, Rounds: 3,
 		Targets: []Target{{Ratio: 1 / 1.3}, {Metric: "slowest command ms", Limit: 10}},
@@ -79,29 +100,32 @@ func scaleCases() []Case {
 	newFilter := func(s *Site, n int) (*bloom.Filter[int], []int) {
 		return bloom.New[int](s.Kit, "k", bloom.Config{Capacity: int64(n), ErrorRate: 0.01}), slices.Collect(counting(n))
 	}
-	return []Case{
-		scaleCase("bloom-add", 1_000_000, func(s *Site, n int) (_, _ func(), _ func() int64) {
+	// The limits are what the docs state, with a quarter more for garbage: a Bloom pass and
+	// the result; 16 bytes for each element of a scan; and 20 MB for other bulk calls.
+	const bloomMB, scanMB, streamMB = 1.25 * (55*2.1 + 10), 1.25 * 160, 1.25 * 20
+	return slices.Concat(
+		scaled("bloom-add", 1_000_000, bloomMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			f, items := newFilter(s, n)
 			return func() { must(f.Create(ctx)) }, func() { must(f.AddMany(ctx, items)) }, func() int64 { return must(f.Info(ctx)).Items }
 		}),
-		scaleCase("bloom-lookup", 1_000_000, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("bloom-lookup", 1_000_000, bloomMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			f, items := newFilter(s, n)
 			var found []bool
 			return func() { must(f.Create(ctx)); must(f.AddMany(ctx, items)) }, func() { found = must(f.ContainsMany(ctx, items)) }, func() int64 { return int64(count(found)) }
 		}),
-		scaleCase("bits", 1_000_000, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("bits", 1_000_000, streamMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			b, offsets := bound.NewBitSet(s.Kit, "k"), multiples(n, 3)
 			return nothing, func() { check(b.SetMany(ctx, offsets, true)) }, func() int64 { return must(b.Count(ctx)) }
 		}),
-		scaleCase("hll", 1_000_000, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("hll", 1_000_000, streamMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			h := bound.NewHLL[int](s.Kit, "k")
 			return nothing, func() { check(h.AddSeq(ctx, counting(n))) }, func() int64 { return must(h.Count(ctx)) }
 		}),
-		scaleCase("hash-load", 1_000_000, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("hash-load", 1_000_000, streamMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			h := bound.NewHash[int](s.Kit, "k")
 			return nothing, func() { fillHash(h, n) }, func() int64 { return must(h.Len(ctx)) }
 		}),
-		scaleCase("hash-scan", 1_000_000, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("hash-scan", 1_000_000, scanMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			h, seen := bound.NewHash[int](s.Kit, "k"), int64(0)
 			return func() { fillHash(h, n); seen = 0 }, func() {
 				for _, err := range h.Scan(ctx, scan.Options{}) {
@@ -110,9 +134,9 @@ func scaleCases() []Case {
 				}
 			}, func() int64 { return seen }
 		}),
-		scaleCase("geo", 100_000, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("geo", 100_000, streamMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			g, all := geo.New[string](s.Kit, "k"), places(n)
 			return nothing, func() { check(g.AddMany(ctx, all)) }, func() int64 { return must(g.Len(ctx)) }
 		}),
-	}
+	)
 }
