@@ -128,10 +128,11 @@ func (j job) addWindows(ctx context.Context, h header, b *batch) (err error) {
 			}
 			// Room that is reserved and then abandoned is lost. Where no layer can follow,
 			// the pass is finished, so that a cancel does not make the filter full.
-			ctx, taken := ctx, 0
+			ctx := ctx
 			if h.layers == len(h.plan) {
 				ctx = context.WithoutCancel(ctx)
 			}
+			var taken int
 			if taken, h, err = j.reserve(ctx, h, len(pending), 0); err == nil && taken > 0 {
 				var left []int32
 				left, h, err = j.addReserved(ctx, h, b, pending[:taken])

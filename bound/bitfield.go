@@ -119,13 +119,20 @@ func (f *BitField[N]) write(name string, action any, offset, amount int64) handl
 	if width > 53 && handle.ExpiryOf(&f.Handle).Mode != handle.Plain {
 		err = cmp.Or(err, fmt.Errorf("%w: an expiry with more than 53 bits, which Lua would round", client.ErrUnsupported))
 	}
-	kind := "u"
-	if signed {
-		kind = "i"
-	}
-	return handle.Write(&f.Handle, name, engine.Once, "bitfield",
-		"overflow", string(cmp.Or(f.options.Overflow, Fail)), action, kind+strconv.FormatInt(width, 10), offset, amount).Unless(err)
+	mode := overflowWords[f.options.Overflow]
+	return handle.Write(&f.Handle, name, engine.Once, "bitfield", "overflow", mode, action, typeWords[bit(signed)][width], offset, amount).Unless(err)
 }
+
+// The words of BITFIELD, boxed once and not for each call.
+var (
+	overflowWords = map[Overflow]any{"": "fail", Fail: "fail", Wrap: "wrap", Saturate: "sat"}
+	typeWords     = func() (words [2][65]any) {
+		for width := range 65 {
+			words[0][width], words[1][width] = "u"+strconv.Itoa(width), "i"+strconv.Itoa(width)
+		}
+		return words
+	}()
+)
 
 var oneInt = reply.Only(reply.Int)
 

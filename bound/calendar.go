@@ -3,6 +3,7 @@ package bound
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/rediskit/rediskit/client"
@@ -87,12 +88,14 @@ func (c *Calendar) Count(ctx context.Context, first, last time.Time) (int64, err
 
 // CountOp is the Op of Count.
 func (c *Calendar) CountOp(first, last time.Time) client.Op[int64] {
-	return folding(c, "Calendar.Count", first, last, func(data string, from, to int64) (n int64) {
-		for range marked(data, from, to) {
-			n++
-		}
-		return n
-	})
+	return folding(c, "Calendar.Count", first, last, countMarked)
+}
+
+func countMarked(data string, from, to int64) (n int64) {
+	for range marked(data, from, to) {
+		n++
+	}
+	return n
 }
 
 // Days returns the start of each marked day from first to last, in order.
@@ -103,6 +106,7 @@ func (c *Calendar) Days(ctx context.Context, first, last time.Time) ([]time.Time
 // DaysOp is the Op of Days.
 func (c *Calendar) DaysOp(first, last time.Time) client.Op[[]time.Time] {
 	return folding(c, "Calendar.Days", first, last, func(data string, from, to int64) (days []time.Time) {
+		days = slices.Grow(days, int(countMarked(data, from, to)))
 		for day := range marked(data, from, to) {
 			days = append(days, civil.Start(c.origin+day, c.zone))
 		}

@@ -27,13 +27,13 @@ func (o *Ops[T]) InsideOp(corners []Point) client.Op[[]Place[T]] {
 	center := Point{math.Remainder(middle.Lon, 360), middle.Lat}
 	return handle.Op(at(center, Query{Radius: radius}).in(&o.Handle), func(r any) ([]Place[T], error) {
 		hits, err := o.hits(r)
-		var inside []Place[T]
+		inside := make([]Place[T], 0, len(hits))
 		for _, hit := range hits {
 			if ring.contains(Point{beside(middle.Lon, hit.Point.Lon), hit.Point.Lat}) {
 				inside = append(inside, Place[T]{hit.Member, hit.Point})
 			}
 		}
-		return inside, err
+		return handle.Whole(inside, err)
 	})
 }
 

@@ -45,9 +45,11 @@ type claim struct {
 	touched bool     // the server may know the token, now or when a late attempt arrives
 }
 
+const queueRole = "lock-queue"
+
 func (c *claim) allKeys() []string {
 	if c.keys == nil {
-		c.keys = []string{c.key, slot.Helper(c.key, "lock-queue"), slot.Helper(c.key, "lock-done-"+c.token), slot.Helper(c.key, "lock-fence")}
+		c.keys = []string{c.key, slot.Helper(c.key, queueRole), slot.Helper(c.key, "lock-done-"+c.token), slot.Helper(c.key, "lock-fence")}
 	}
 	return c.keys
 }
@@ -199,7 +201,7 @@ func (c *claim) withdraw(ctx context.Context) {
 }
 
 func (c *claim) inspectOp() client.Op[State] {
-	return engine.NewOp(c.locker.client, inspectScript.Request(c.op, engine.Read, c.allKeys()[:2], 0), func(r any) (s State, err error) {
+	return engine.NewOp(c.locker.client, inspectScript.Request(c.op, engine.Read, []string{c.key, slot.Helper(c.key, queueRole)}, 0), func(r any) (s State, err error) {
 		pair, err := reply.Tuple(r, 2)
 		if err != nil {
 			return s, err
