@@ -29,17 +29,21 @@ func (b *batch) all() []int32 {
 	return indexes
 }
 
-// A pass bounds the memory of a bulk call. Each may move the whole filter, and beyond
-// this size what that saves is lost to cache misses.
+// A pass bounds the memory of a bulk call. Each may move the whole filter, and a longer
+// one misses the caches more. An add moves it three times, so its passes are longer.
 const (
-	passItems = 1 << 21
-	passBytes = 64 << 20
+	addPass, lookupPass = 1 << 21, 1 << 20 // items
+	passBytes           = 64 << 20
 )
 
 // inPasses encodes items and passes them to run, a pass at a time. A full filter
 // does not stop it, since later items may be present or lie in another shard.
-func inPasses[T any](coder *handle.Coder[T], items []T, run func(data []string, flags []bool) error) ([]bool, error) {
+func inPasses[T any](a *action, coder *handle.Coder[T], items []T, run func(data []string, flags []bool) error) ([]bool, error) {
 	var full error
+	passItems := lookupPass
+	if a.add {
+		passItems = addPass
+	}
 	flags, data := make([]bool, len(items)), make([]string, 0, min(len(items), passItems))
 	for start, bytes := 0, 0; start < len(items); start, data, bytes = start+len(data), data[:0], 0 {
 		for _, item := range items[start:min(start+passItems, len(items))] {

@@ -118,7 +118,7 @@ func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error]) error
 		}
 		// Passes start small, so that progress and failures show early.
 		data, bytes = append(data, encoded), bytes+len(encoded)
-		if err == nil && (int64(len(data)) >= min(max(loaded, 1<<14), passItems) || bytes >= passBytes) {
+		if err == nil && (int64(len(data)) >= min(max(loaded, 1<<14), addPass) || bytes >= passBytes) {
 			err = flush()
 		}
 		if err != nil {

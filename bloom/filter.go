@@ -132,7 +132,7 @@ func (f *Filter[T]) many(ctx context.Context, a *action, items []T) ([]bool, err
 	if err := f.check(); err != nil {
 		return nil, engine.Named(a.name, f.Key(), err)
 	}
-	flags, err := inPasses(f.coder, items, func(data []string, flags []bool) error {
+	flags, err := inPasses(a, f.coder, items, func(data []string, flags []bool) error {
 		return f.config.run(ctx, job{action: a, handle: &f.Handle}, data, flags)
 	})
 	return flags, engine.Named(a.name, f.Key(), err)

@@ -144,7 +144,7 @@ func (r *Rolling[T]) many(ctx context.Context, a *action, items []T) ([]bool, er
 	if err != nil {
 		return nil, engine.Named(a.name, r.Key(), err)
 	}
-	flags, err := inPasses(r.coder, items, func(data []string, flags []bool) error {
+	flags, err := inPasses(a, r.coder, items, func(data []string, flags []bool) error {
 		b := &batch{data: data, flags: flags}
 		_, err := scripted(ctx, &r.handle, b, b.all(), min(max(512/r.window.Keep, 4), scriptItems), true, draft)
 		return err

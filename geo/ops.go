@@ -59,8 +59,11 @@ func (o Ops[T]) WithCodec(cd codec.Codec[T]) *Ops[T] {
 	return &o
 }
 
+// addChunk keeps a GEOADD short: in a large index, a member takes several microseconds.
+const addChunk = 400
+
 var (
-	add    = &handle.Variadic{Name: "geo.Add", Command: "geoadd", Width: 3, Effect: engine.Idempotent, Merge: &engine.Merge{Limit: 3000}}
+	add    = &handle.Variadic{Name: "geo.Add", Command: "geoadd", Width: 3, Chunk: addChunk, Effect: engine.Idempotent, Merge: &engine.Merge{Limit: 3 * addChunk}}
 	remove = &handle.Variadic{Name: "geo.Remove", Command: "zrem", Width: 1, Effect: engine.Once}
 )
 
@@ -74,7 +77,7 @@ func (o *Ops[T]) AddOp(member T, p Point) client.Op[struct{}] {
 	return o.AddManyOp([]Place[T]{{member, p}})
 }
 
-// AddMany is like Add, for any number of places. It is atomic for each 1000.
+// AddMany is like Add, for any number of places. It is atomic for each 400.
 func (o *Ops[T]) AddMany(ctx context.Context, places []Place[T]) error {
 	if err := checkPlaces(places); err != nil {
 		return engine.Named(add.Name, o.Key(), err)

@@ -1,6 +1,7 @@
 package handle
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -25,6 +26,7 @@ type Variadic struct {
 	Effect  engine.Effect
 	Merge   *engine.Merge
 	Width   int // arguments for each item
+	Chunk   int // items in one command of a bulk call, if not chunkItems
 }
 
 // An Appender encodes an item as one or more arguments.
@@ -108,7 +110,7 @@ func RunSeq[T, R any](ctx context.Context, h *Handle, v *Variadic, items iter.Se
 				s, _ := arg.(string)
 				bytes += len(s)
 			}
-			if n++; n == chunkItems || bytes >= chunkBytes {
+			if n++; n == cmp.Or(v.Chunk, chunkItems) || bytes >= chunkBytes {
 				if !yield(Op(v.finish(h, d), decode)) {
 					return
 				}
