@@ -62,7 +62,7 @@ func (f *BitField[N]) encoding(offset int64) (width int64, signed bool, err erro
 	switch mode := f.options.Overflow; {
 	case width < 1 || width > int64(most):
 		return 1, signed, engine.Invalid("Bits is %d, and must be from 1 to %d", width, most)
-	case mode != "" && mode != Fail && mode != Wrap && mode != Saturate:
+	case overflowWords[mode] == nil:
 		return 1, signed, engine.Invalid("Overflow is %q, and must be Fail, Wrap or Saturate", string(mode))
 	}
 	return width, signed, checkRange(offset, offset+width-1)

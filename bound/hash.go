@@ -54,10 +54,7 @@ func (h *Hash[V]) GetMany(ctx context.Context, fields []string) (map[string]V, e
 			maps.Copy(all, part)
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
-	return all, nil
+	return handle.Whole(all, err)
 }
 
 var hashGetMany = &handle.Variadic{Name: "Hash.GetMany", Command: "hmget", Width: 1, Effect: engine.Read}

@@ -1,7 +1,6 @@
 package bound
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -138,9 +137,9 @@ func (l *List[V]) WaitPop(ctx context.Context, end End) (V, error) {
 		return cmd
 	}
 	op := handle.Op(d, func(r any) (v V, _ error) {
-		keyAndValue, err := reply.Strings(r)
+		keyAndValue := reply.Strings(r)
 		if len(keyAndValue) != 2 {
-			return v, cmp.Or(err, client.ErrNotFound)
+			return v, client.ErrNotFound
 		}
 		return l.coder.Decode("", keyAndValue[1])
 	})

@@ -46,10 +46,8 @@ func (o *Ops[T]) addManyIf(ctx context.Context, name string, present bool, place
 	}
 	var sum int64
 	op := func(chunk []Place[T]) client.Op[int64] { return handle.Op(o.addIf(name, present, chunk), reply.Int) }
-	if err := handle.RunChunks(ctx, &o.Handle, places, op, func(n int64) { sum += n }); err != nil {
-		return 0, err
-	}
-	return sum, nil
+	err := handle.RunChunks(ctx, &o.Handle, places, op, func(n int64) { sum += n })
+	return handle.Whole(sum, err)
 }
 
 //go:embed add_if.lua

@@ -40,8 +40,24 @@ func kitFilter(s *Site, cfg bloom.Config) filter {
 	}
 }
 
-func classicBits(cfg bloom.Config) float64 {
-	return math.Ceil(-float64(cfg.Capacity) * math.Log(cfg.ErrorRate) / (math.Ln2 * math.Ln2))
+// classic is the shape of a classic Bloom filter.
+type classic struct{ bits, probes uint64 }
+
+func classicFor(capacity int64, rate float64) classic {
+	bits := math.Ceil(-float64(capacity) * math.Log(rate) / (math.Ln2 * math.Ln2))
+	return classic{uint64(bits), uint64(math.Round(bits / float64(capacity) * math.Ln2))}
+}
+
+// args returns first, second, and the offsets of the items' bits.
+func (c classic) args(first, second any, items ...string) []any {
+	args := append(make([]any, 0, 2+len(items)*int(c.probes)), first, second)
+	for _, item := range items {
+		h := xxh3.HashString128(item)
+		for i := range c.probes {
+			args = append(args, (h.Hi+i*h.Lo)%c.bits)
+		}
+	}
+	return args
 }
 
 // perBit is the method of Redisson, rueidisprob and go-zero: a classic filter, with
@@ -58,24 +74,17 @@ end
 return results`)
 
 func perBitFilter(s *Site, cfg bloom.Config) filter {
-	bits := uint64(classicBits(cfg))
-	probes := uint64(math.Round(float64(bits) / float64(cfg.Capacity) * math.Ln2))
+	c := classicFor(cfg.Capacity, cfg.ErrorRate)
 	run := func(add bool) func([]string) []bool {
 		return func(items []string) (flags []bool) {
 			for chunk := range slices.Chunk(items, 1000) {
-				args := append(make([]any, 0, 2+len(chunk)*int(probes)), probes, add)
-				for _, item := range chunk {
-					h := xxh3.HashString128(item)
-					for i := range probes {
-						args = append(args, (h.Hi+i*h.Lo)%bits)
-					}
-				}
+				args := c.args(c.probes, add, chunk...)
 				flags = append(flags, must(perBit.Run(ctx, s.Redis, []string{"perbit"}, args...).BoolSlice())...)
 			}
 			return flags
 		}
 	}
-	return filter{"one Lua call per bit", allocate(s, "perbit", bits), run(true), run(false)}
+	return filter{"one Lua call per bit", allocate(s, "perbit", c.bits), run(true), run(false)}
 }
 
 func allocate(s *Site, key string, bits uint64) func() {
@@ -87,8 +96,7 @@ func allocate(s *Site, key string, bits uint64) func() {
 
 // goZeroFilter takes one item a call, and does not say whether it was new.
 func goZeroFilter(s *Site, cfg bloom.Config) filter {
-
-	bits := max(classicBits(cfg), 20*float64(cfg.Capacity)) // it always makes 14 probes, for which it advises 20 bits
+	bits := max(classicFor(cfg.Capacity, cfg.ErrorRate).bits, 20*uint64(cfg.Capacity)) // it always makes 14 probes, for which it advises 20 bits
 	f := zerobloom.New(zeroredis.MustNewRedis(zeroredis.RedisConf{Host: s.RueidisOption().InitAddress[0], Type: zeroredis.NodeType}), "zero", uint(bits))
 	each := func(do func([]byte) bool) func([]string) []bool {
 		return func(items []string) (flags []bool) {
@@ -98,7 +106,7 @@ func goZeroFilter(s *Site, cfg bloom.Config) filter {
 			return flags
 		}
 	}
-	return filter{"go-zero", allocate(s, "zero", uint64(bits)),
+	return filter{"go-zero", allocate(s, "zero", bits),
 		each(func(item []byte) bool { check(f.Add(item)); return true }),
 		each(func(item []byte) bool { return must(f.Exists(item)) })}
 }

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"math"
 	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/rueidis"
-	"github.com/zeebo/xxh3"
 
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/client"
@@ -21,8 +19,8 @@ var (
 	// rollingNow stands still, so that no period ends during a case.
 	rollingNow = origin.Add(30 * time.Minute)
 
-	classicFilter = classicFor(smallFilter.ErrorRate)
-	classicPeriod = classicFor(smallFilter.ErrorRate / keptHours)
+	classicFilter = classicFor(smallFilter.Capacity, smallFilter.ErrorRate)
+	classicPeriod = classicFor(smallFilter.Capacity, smallFilter.ErrorRate/keptHours)
 
 	// Each side has its own filters, which hold every other item. Their formats
 	// differ, so only the results are compared.
@@ -72,23 +70,6 @@ return seen ~= add and 1 or 0`)
 func rollingAt(c *client.Client, now time.Time) *bloom.Rolling[string] {
 	w := bloom.Window{Period: time.Hour, Keep: keptHours, Now: func() time.Time { return now }}
 	return bloom.NewRolling[string](c, "{k}Rolling", smallFilter, w)
-}
-
-// classic is the shape of a classic Bloom filter.
-type classic struct{ bits, probes uint64 }
-
-func classicFor(rate float64) classic {
-	bits := classicBits(bloom.Config{Capacity: smallFilter.Capacity, ErrorRate: rate})
-	return classic{uint64(bits), uint64(math.Round(bits / float64(smallFilter.Capacity) * math.Ln2))}
-}
-
-// args returns first, second, and the offsets of item's bits.
-func (c classic) args(first, second any, item string) []any {
-	args, h := append(make([]any, 0, 2+c.probes), first, second), xxh3.HashString128(item)
-	for i := range c.probes {
-		args = append(args, (h.Hi+i*h.Lo)%c.bits)
-	}
-	return args
 }
 
 func perBitCall(r sender, add bool, item string) redis.Cmder {

@@ -102,13 +102,13 @@ func scaleCases() []Case {
 	}
 	// The limits are what the docs state, with a quarter more for garbage: a Bloom pass and
 	// the result; 16 bytes for each element of a scan; and 20 MB for other bulk calls.
-	const bloomMB, scanMB, streamMB = 1.25 * (55*2.1 + 10), 1.25 * 160, 1.25 * 20
+	const addMB, lookupMB, scanMB, streamMB = 1.25 * (55*2.1 + 10), 1.25 * (55*1.05 + 10), 1.25 * 160, 1.25 * 20
 	return slices.Concat(
-		scaled("bloom-add", 1_000_000, bloomMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("bloom-add", 1_000_000, addMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			f, items := newFilter(s, n)
 			return func() { must(f.Create(ctx)) }, func() { must(f.AddMany(ctx, items)) }, func() int64 { return must(f.Info(ctx)).Items }
 		}),
-		scaled("bloom-lookup", 1_000_000, bloomMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
+		scaled("bloom-lookup", 1_000_000, lookupMB, func(s *Site, n int) (_, _ func(), _ func() int64) {
 			f, items := newFilter(s, n)
 			var found []bool
 			return func() { must(f.Create(ctx)); must(f.AddMany(ctx, items)) }, func() { found = must(f.ContainsMany(ctx, items)) }, func() int64 { return int64(count(found)) }

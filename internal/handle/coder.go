@@ -17,7 +17,7 @@ type Coder[T any] struct {
 	Err   error          // why T has no usable codec
 
 	One    func(reply any) (T, error)           // decodes one value
-	Many   func(reply any) ([]T, error)         // decodes an array
+	Many   func(reply any) ([]T, error)         // decodes an array that was read AsStrings
 	Popped func(reply any) ([]T, error)         // is like Many, and keeps what it can of an array with errors
 	Add    func(args []any, v T) ([]any, error) // appends one encoded value
 }
@@ -119,10 +119,7 @@ func (c *Coder[T]) Field(field string, r any) (T, error) {
 }
 
 func (c *Coder[T]) salvage(r any) ([]T, error) {
-	stored, err := reply.Strings(r)
-	if err != nil {
-		return nil, err
-	}
+	stored := reply.Strings(r)
 	if values, ok := any(stored).([]T); ok && any(c) == any(Strings) && stored != nil {
 		return values, nil
 	}

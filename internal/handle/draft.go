@@ -52,7 +52,7 @@ func (d Draft) Merging(m *engine.Merge, own int) Draft {
 	return d
 }
 
-// AsStrings reads the reply for reply.Strings, with fewer allocations.
+// AsStrings reads the reply for reply.Strings.
 func (d Draft) AsStrings() Draft {
 	d.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewStringSliceCmd(ctx, args...) }
 	return d

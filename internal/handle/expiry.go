@@ -72,7 +72,8 @@ func Millis(d time.Duration) int64 {
 // that, UnixMilli wraps around, and "never" would delete the key.
 func unixMillis(t time.Time) int64 {
 	const latest = 253402300799
-	return max(time.Unix(min(max(t.Unix(), -1), latest), int64(t.Nanosecond())).UnixMilli(), 1)
+	seconds := min(max(t.Unix(), -1), latest)
+	return max(1000*seconds+int64(t.Nanosecond())/1e6, 1)
 }
 
 // CheckPositive refuses a ttl that would delete the key.

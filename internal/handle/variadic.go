@@ -82,10 +82,8 @@ func RunSlice[T, R any](ctx context.Context, h *Handle, v *Variadic, items []T, 
 // RunCounting is RunSlice for a command that replies with a count; it returns the sum.
 func RunCounting[T any](ctx context.Context, h *Handle, v *Variadic, items []T, add Appender[T]) (int64, error) {
 	var sum int64
-	if err := RunSlice(ctx, h, v, items, add, reply.Int, func(n int64) { sum += n }); err != nil {
-		return 0, err
-	}
-	return sum, nil
+	err := RunSlice(ctx, h, v, items, add, reply.Int, func(n int64) { sum += n })
+	return Whole(sum, err)
 }
 
 // RunChunks is like RunSlice, for an Op whose decoder needs its items.

@@ -47,13 +47,8 @@ func Text(reply any) (string, error) {
 	return String(reply)
 }
 
-// Strings reads an array of strings, generic or from a StringSliceCmd.
-func Strings(reply any) ([]string, error) {
-	if cmd, ok := reply.(*redis.StringSliceCmd); ok {
-		return cmd.Val(), nil
-	}
-	return Slice(String)(reply)
-}
+// Strings reads the reply of a StringSliceCmd.
+func Strings(reply any) []string { return reply.(*redis.StringSliceCmd).Val() }
 
 // Map reads the reply of a MapStringStringCmd.
 func Map(reply any) map[string]string { return reply.(*redis.MapStringStringCmd).Val() }
