@@ -13,10 +13,8 @@ package bloom
 
 import (
 	"context"
-	"time"
 
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/codec"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 )
@@ -40,30 +38,6 @@ func New[T any](c *client.Client, name string, cfg Config) *Filter[T] {
 		handle.Spread(&f.Handle, cfg.Shards)
 	}
 	return f
-}
-
-// WithTTL returns a copy whose writes make the key expire ttl later.
-func (f Filter[T]) WithTTL(ttl time.Duration) *Filter[T] {
-	handle.SetTTL(&f.Handle, handle.Renew, ttl)
-	return &f
-}
-
-// WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
-func (f Filter[T]) WithTTLIfNone(ttl time.Duration) *Filter[T] {
-	handle.SetTTL(&f.Handle, handle.IfNone, ttl)
-	return &f
-}
-
-// WithDeadline returns a copy whose writes make the key expire at t.
-func (f Filter[T]) WithDeadline(t time.Time) *Filter[T] {
-	handle.SetDeadline(&f.Handle, t)
-	return &f
-}
-
-// WithCodec returns a copy that uses cd.
-func (f Filter[T]) WithCodec(cd codec.Codec[T]) *Filter[T] {
-	f.coder = handle.UseCodec(&f.Handle, cd)
-	return &f
 }
 
 // WithProgress returns a copy whose Build calls report from time to time, with the

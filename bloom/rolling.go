@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/codec"
 	"github.com/rediskit/rediskit/internal/civil"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -87,12 +86,6 @@ func NewRolling[T any](c *client.Client, name string, cfg Config, w Window) *Rol
 	r := &Rolling[T]{config: cfg, window: w}
 	handle.BindIdentities(&r.handle, &r.coder, (*engine.Client)(c), name)
 	return r
-}
-
-// WithCodec returns a copy that uses cd.
-func (r Rolling[T]) WithCodec(cd codec.Codec[T]) *Rolling[T] {
-	r.coder = handle.UseCodec(&r.handle, cd)
-	return &r
 }
 
 // Key returns the full name with which the keys of the periods start.

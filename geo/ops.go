@@ -6,10 +6,8 @@ package geo
 import (
 	"context"
 	"iter"
-	"time"
 
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/codec"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
@@ -32,30 +30,6 @@ type Place[T any] struct {
 func New[T any](c *client.Client, name string) *Ops[T] {
 	var o Ops[T]
 	handle.BindIdentities(&o.Handle, &o.coder, (*engine.Client)(c), name)
-	return &o
-}
-
-// WithTTL returns a copy whose writes make the key expire ttl later.
-func (o Ops[T]) WithTTL(ttl time.Duration) *Ops[T] {
-	handle.SetTTL(&o.Handle, handle.Renew, ttl)
-	return &o
-}
-
-// WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
-func (o Ops[T]) WithTTLIfNone(ttl time.Duration) *Ops[T] {
-	handle.SetTTL(&o.Handle, handle.IfNone, ttl)
-	return &o
-}
-
-// WithDeadline returns a copy whose writes make the key expire at t.
-func (o Ops[T]) WithDeadline(t time.Time) *Ops[T] {
-	handle.SetDeadline(&o.Handle, t)
-	return &o
-}
-
-// WithCodec returns a copy that uses cd.
-func (o Ops[T]) WithCodec(cd codec.Codec[T]) *Ops[T] {
-	o.coder = handle.UseCodec(&o.Handle, cd)
 	return &o
 }
 

@@ -1,0 +1,50 @@
+package main
+
+import "slices"
+
+var packages = []pkg{
+	{Name: "bound", Handles: []handleType{
+		{Receiver: "v", Type: "Value[V]", Expiry: true, Codec: "V"},
+		{Receiver: "h", Type: "Hash[V]", Expiry: true, Codec: "V"},
+		{Receiver: "s", Type: "Struct[T]", Expiry: true},
+		{Receiver: "s", Type: "Set[T]", Expiry: true, Codec: "T"},
+		{Receiver: "z", Type: "SortedSet[T]", Expiry: true, Codec: "T"},
+		{Receiver: "l", Type: "List[V]", Expiry: true, Codec: "V"},
+		{Receiver: "h", Type: "HLL[T]", Expiry: true, Codec: "T"},
+		{Receiver: "b", Type: "BitSet", Expiry: true},
+		{Receiver: "f", Type: "BitField[N]", Expiry: true},
+		{Receiver: "c", Type: "Calendar", Expiry: true},
+	}},
+	{Name: "geo", Handles: []handleType{
+		{Receiver: "o", Type: "Ops[T]", Expiry: true, Codec: "T"},
+	}},
+	{Name: "bloom", Handles: []handleType{
+		{Receiver: "f", Type: "Filter[T]", Expiry: true, Codec: "T"},
+		{Receiver: "r", Type: "Rolling[T]", Codec: "T", Field: "handle"},
+	}},
+}
+
+// pkg is a package at the root of the module.
+type pkg struct {
+	Name    string
+	Handles []handleType
+}
+
+// handleType is a type that gets With methods.
+type handleType struct {
+	Receiver string // the receiver's name in the type's other methods
+	Type     string // the type, with its type parameters
+	Expiry   bool   // whether it gets WithTTL, WithTTLIfNone and WithDeadline
+	Codec    string // the type that WithCodec's codec converts; empty for no WithCodec
+	Field    string // the field that holds its client.Handle; empty if that is embedded
+}
+
+// HasExpiry reports whether any of the package's types takes an expiry.
+func (p pkg) HasExpiry() bool {
+	return slices.ContainsFunc(p.Handles, func(h handleType) bool { return h.Expiry })
+}
+
+// HasCodec reports whether any of the package's types takes a codec.
+func (p pkg) HasCodec() bool {
+	return slices.ContainsFunc(p.Handles, func(h handleType) bool { return h.Codec != "" })
+}
