@@ -1,7 +1,7 @@
 // Package codec turns Go values into the bytes that Redis stores, and back.
 //
 // A handle's type parameter picks its codec, by the first rule that fits. A
-// pointer is what it points to, and a nil pointer is refused.
+// pointer is what it points to, and a nil pointer is refused; [JSON] stores one.
 //
 //  1. A type that go-redis knows (string, []byte, numbers, bool, time.Time,
 //     time.Duration, net.IP) is stored as the bytes that go-redis writes.
@@ -16,12 +16,23 @@
 //     without exported fields, and not as an identity: a Bloom or HyperLogLog
 //     item, or a member of a set, sorted set or geo index. There a new field would
 //     change every item, so it takes an explicit codec, or a string made by [Join].
+//
+// Two identities are the same if their bytes are. So two types of rule 1 take an
+// explicit codec there too: a time.Time, whose bytes depend on its zone, takes [UTC],
+// and a net.IP, which holds an IPv4 address in 4 bytes or in 16, takes [Text].
+// [AsValue] keeps the bytes that go-redis writes. Floats need no codec, but 0 and -0
+// are two identities, and every NaN is the same one.
+//
+// What other clients stored is read if it has only one meaning. An integer may be
+// written as 42.0 or 1e+15, but not as 42.5. A time may have a space for its T, an
+// offset such as +0200 or +02, or the form of its String method, but must have a zone.
 package codec
 
 import (
 	"encoding"
 	"reflect"
 	"strconv"
+	"time"
 
 	"github.com/rediskit/rediskit/internal/convert"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -48,8 +59,18 @@ func Text[T encoding.TextMarshaler]() Codec[T] { return explicit[T](convert.Text
 // go-redis does.
 func Binary[T encoding.BinaryMarshaler]() Codec[T] { return explicit[T](convert.Binary) }
 
-// JSON stores a T by encoding/json.
+// JSON stores a T by encoding/json. A nil pointer is stored as null, and null is
+// read as a nil pointer.
 func JSON[T any]() Codec[T] { return explicit[T](convert.JSON) }
+
+// UTC stores a time as RFC 3339 in UTC, so that one instant has the same bytes in
+// every zone.
+func UTC[T time.Time | *time.Time]() Codec[T] { return explicit[T](convert.UTC) }
+
+// AsValue stores an item or member as the package's rules store a value. Equal
+// values may then be different members, such as one instant in two zones. If the
+// rules refuse T, each call of the codec gives client.ErrInvalid.
+func AsValue[T any]() Codec[T] { return explicit[T](convert.Value) }
 
 // Funcs makes a codec of two functions.
 func Funcs[T any](encode func(T) (string, error), decode func(string) (T, error)) Codec[T] {
@@ -76,7 +97,7 @@ func pick[T any](form convert.Form) (Codec[T], error) {
 
 func explicit[T any](form convert.Form) Codec[T] {
 	c, err := reflective[T](form)
-	if err != nil { // T is an interface type
+	if err != nil {
 		return Funcs(func(T) (string, error) { return "", err }, func(string) (v T, _ error) { return v, err })
 	}
 	return c
@@ -105,7 +126,7 @@ type integerCodec[T int | int64] struct{}
 func (integerCodec[T]) Encode(v T) (string, error) { return strconv.FormatInt(int64(v), 10), nil }
 
 func (integerCodec[T]) Decode(data string) (T, error) {
-	n, err := strconv.ParseInt(data, 10, 64)
+	n, err := convert.ParseInt(data, 64)
 	if err == nil && int64(T(n)) != n {
 		err = strconv.ErrRange
 	}

@@ -1,10 +1,12 @@
 package codec_test
 
 import (
+	"math"
 	"math/big"
 	"net"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -105,4 +107,89 @@ func TestJoinTellsAllPartsApart(t *testing.T) {
 		joined[codec.Join(parts...)] = true
 	}
 	assert.Len(t, joined, len(all))
+}
+
+func encoded[T any](t *testing.T, c codec.Codec[T], v T) string {
+	t.Helper()
+	data, err := c.Encode(v)
+	require.NoError(t, err)
+	return data
+}
+
+func decoded[T any](t *testing.T, c codec.Codec[T], data string) T {
+	t.Helper()
+	v, err := c.Decode(data)
+	require.NoError(t, err)
+	return v
+}
+
+func TestTimesAndAddressesNeedACodecAsIdentities(t *testing.T) {
+	assert.ErrorContains(t, failure(codec.ForIdentity[time.Time]()), "codec.UTC")
+	assert.ErrorContains(t, failure(codec.ForIdentity[net.IP]()), "codec.Text")
+	assert.ErrorIs(t, failure(codec.ForIdentity[*time.Time]()), client.ErrInvalid)
+	assert.ErrorIs(t, failure(codec.ForIdentity[**net.IP]()), client.ErrInvalid)
+
+	morning := time.Date(2026, 5, 1, 8, 0, 0, 0, time.FixedZone("", 2*60*60))
+	assert.Equal(t, "2026-05-01T06:00:00Z", encoded(t, codec.UTC[time.Time](), morning))
+	assert.Equal(t, "2026-05-01T06:00:00Z", encoded(t, codec.UTC[*time.Time](), &morning))
+	assert.Equal(t, morning.UTC(), decoded(t, codec.UTC[time.Time](), "2026-05-01T06:00:00Z"))
+	assert.Equal(t, "2026-05-01T08:00:00+02:00", encoded(t, codec.AsValue[time.Time](), morning))
+
+	for _, ip := range []net.IP{{10, 0, 0, 1}, net.IPv4(10, 0, 0, 1)} {
+		assert.Equal(t, "10.0.0.1", encoded(t, codec.Text[net.IP](), ip))
+		assert.Equal(t, string(ip), encoded(t, codec.AsValue[*net.IP](), &ip))
+	}
+	assert.ErrorIs(t, failure(codec.AsValue[opaque]().Encode(opaque{})), client.ErrInvalid)
+}
+
+func TestFloatsKeepTheirBytesAsIdentities(t *testing.T) {
+	floats, err := codec.ForIdentity[float64]()
+	require.NoError(t, err)
+	assert.Equal(t, "-0", encoded(t, floats, math.Copysign(0, -1)))
+	assert.Equal(t, "NaN", encoded(t, floats, math.NaN()))
+}
+
+func TestJSONStoresANilPointerAsNull(t *testing.T) {
+	points := codec.JSON[*point]()
+	assert.Equal(t, "null", encoded(t, points, nil))
+	assert.Nil(t, decoded(t, points, "null"))
+	assert.Nil(t, decoded(t, points, " null\n"))
+	assert.Equal(t, `{"X":0,"Y":0}`, encoded(t, points, &point{}))
+	assert.Equal(t, &point{}, decoded(t, points, "{}"))
+	assert.Equal(t, new("null"), decoded(t, codec.JSON[*string](), `"null"`))
+
+	assert.Error(t, failure(codec.AsValue[*point]().Encode(nil)))
+	assert.Error(t, failure(codec.Text[*colour]().Encode(nil)))
+}
+
+// readsAFloatForm checks that T's default codec reads 42.0, and refuses 42.5.
+func readsAFloatForm[T any](t *testing.T, want T) {
+	t.Helper()
+	c, err := codec.ForValue[T]()
+	require.NoError(t, err)
+	assert.Equal(t, want, decoded(t, c, "42.0"))
+	assert.ErrorIs(t, failure(c.Decode("42.5")), strconv.ErrSyntax)
+}
+
+func TestEveryKindOfIntegerReadsAFloatForm(t *testing.T) {
+	readsAFloatForm(t, 42)
+	readsAFloatForm(t, int64(42))
+	readsAFloatForm(t, int32(42))
+	readsAFloatForm(t, level(42))
+	readsAFloatForm(t, uint8(42))
+	readsAFloatForm(t, uint64(42))
+	readsAFloatForm(t, new(int16(42)))
+}
+
+func TestAnErrorDoesNotQuoteTheStoredValue(t *testing.T) {
+	for _, err := range []error{
+		failure(codec.AsValue[int]().Decode("secret")),
+		failure(codec.AsValue[uint]().Decode("secret")),
+		failure(codec.AsValue[float64]().Decode("secret")),
+		failure(codec.AsValue[bool]().Decode("secret")),
+		failure(codec.AsValue[time.Time]().Decode("secret")),
+	} {
+		require.Error(t, err)
+		assert.NotContains(t, err.Error(), "secret")
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,14 +20,17 @@ type Form uint8
 const (
 	// Value picks the form from the type, with JSON as the last resort.
 	Value Form = iota
-	// Identity is like Value, but refuses to fall back to JSON.
+	// Identity is like Value, but refuses JSON and the types whose equal values
+	// have different bytes.
 	Identity
 	// Text uses MarshalText and UnmarshalText.
 	Text
 	// Binary uses MarshalBinary and UnmarshalBinary.
 	Binary
-	// JSON uses encoding/json.
+	// JSON uses encoding/json, with null for a nil pointer.
 	JSON
+	// UTC is for a time.Time, and drops its zone.
+	UTC
 )
 
 // Converter turns addressable values of one type into bytes and back.
@@ -42,9 +46,15 @@ func For(t reflect.Type, form Form) (Converter, error) {
 			return Converter{}, fmt.Errorf("%v points to itself", t)
 		}
 		inner, err := For(t.Elem(), form)
+		if form == JSON {
+			return nullable(pointer(inner)), err
+		}
 		return pointer(inner), err
 	}
-	hasText, hasBinary := has[encoding.TextMarshaler](t), has[encoding.BinaryMarshaler](t)
+	hasText := has[encoding.TextMarshaler](t)
+	hasBinary := has[encoding.BinaryMarshaler](t)
+	isTime := t == reflect.TypeFor[time.Time]()
+	isIP := t == reflect.TypeFor[net.IP]()
 	switch {
 	case form == JSON:
 		return asJSON, nil
@@ -56,9 +66,17 @@ func For(t reflect.Type, form Form) (Converter, error) {
 		return Converter{}, fmt.Errorf("%v has no MarshalText method", t)
 	case form == Binary:
 		return Converter{}, fmt.Errorf("%v has no MarshalBinary method", t)
-	case t == reflect.TypeFor[time.Time]():
+	case isTime && form == Identity:
+		return Converter{}, errors.New("time.Time needs an explicit codec as an item or member, because one instant " +
+			"has other bytes in each zone: pick codec.UTC, or codec.AsValue to keep the bytes that go-redis writes")
+	case isTime && form == UTC:
+		return asUTC, nil
+	case isTime:
 		return asTime, nil
-	case t == reflect.TypeFor[net.IP]():
+	case isIP && form == Identity:
+		return Converter{}, errors.New("net.IP needs an explicit codec as an item or member, because one address " +
+			"can have 4 bytes or 16: pick codec.Text, or codec.AsValue to keep the bytes that go-redis writes")
+	case isIP:
 		return asBytes, nil
 	case hasText && hasBinary:
 		return Converter{}, fmt.Errorf("%v has both a text and a binary form: pick codec.Text or codec.Binary", t)
@@ -125,6 +143,25 @@ func pointer(inner Converter) Converter {
 	}
 }
 
+// nullable lets the converter of a pointer store nil as JSON's null.
+func nullable(inner Converter) Converter {
+	return Converter{
+		Encode: func(v reflect.Value) (string, error) {
+			if v.IsNil() {
+				return "null", nil
+			}
+			return inner.Encode(v)
+		},
+		Decode: func(data string, into reflect.Value) error {
+			if strings.Trim(data, " \t\r\n") == "null" {
+				into.SetZero()
+				return nil
+			}
+			return inner.Decode(data, into)
+		},
+	}
+}
+
 // marshaling makes the converter for a pair of marshaling methods.
 func marshaling[M, U any](marshal func(M) ([]byte, error), unmarshal func(U, []byte) error) Converter {
 	return Converter{
@@ -146,11 +183,4 @@ var (
 	asText   = marshaling(encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)
 	asBinary = marshaling(encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary)
 	asJSON   = marshaling(json.Marshal, func(into any, data []byte) error { return json.Unmarshal(data, into) })
-	asTime   = marshaling(func(t *time.Time) ([]byte, error) {
-		// RFC 3339 would drop the seconds of an offset, and so move the instant.
-		if _, offset := t.Zone(); offset%60 != 0 {
-			return t.UTC().MarshalText()
-		}
-		return t.MarshalText()
-	}, (*time.Time).UnmarshalText)
 )

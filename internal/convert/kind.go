@@ -45,16 +45,16 @@ var (
 		func(s string, _ reflect.Type) ([]byte, error) { return []byte(s), nil },
 		reflect.Value.SetBytes)
 	asBool = plain(formatBool,
-		func(s string, _ reflect.Type) (bool, error) { return strconv.ParseBool(s) },
+		func(s string, _ reflect.Type) (bool, error) { return parseBool(s) },
 		reflect.Value.SetBool)
 	asInt = plain(func(v reflect.Value) string { return strconv.FormatInt(v.Int(), 10) },
-		func(s string, t reflect.Type) (int64, error) { return strconv.ParseInt(s, 10, t.Bits()) },
+		func(s string, t reflect.Type) (int64, error) { return ParseInt(s, t.Bits()) },
 		reflect.Value.SetInt)
 	asUint = plain(func(v reflect.Value) string { return strconv.FormatUint(v.Uint(), 10) },
-		func(s string, t reflect.Type) (uint64, error) { return strconv.ParseUint(s, 10, t.Bits()) },
+		func(s string, t reflect.Type) (uint64, error) { return parseUint(s, t.Bits()) },
 		reflect.Value.SetUint)
 	asFloat = plain(func(v reflect.Value) string { return strconv.FormatFloat(v.Float(), 'f', -1, 64) },
-		func(s string, t reflect.Type) (float64, error) { return strconv.ParseFloat(s, t.Bits()) },
+		func(s string, t reflect.Type) (float64, error) { return parseFloat(s, t.Bits()) },
 		reflect.Value.SetFloat)
 )
 
