@@ -16,7 +16,7 @@ func BenchmarkCases(b *testing.B) {
 	w := new(World)
 	defer w.Close()
 	for _, c := range allCases() {
-		if c.NeedsModule && os.Getenv("REDISBLOOM_MODULE") == "" {
+		if c.Module && os.Getenv("REDISBLOOM_MODULE") == "" {
 			continue
 		}
 		b.Run(c.Name, func(b *testing.B) {

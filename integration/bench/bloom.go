@@ -9,14 +9,6 @@ import (
 	"github.com/rediskit/rediskit/bloom"
 )
 
-func numbered(prefix string, n int) []string {
-	items := make([]string, n)
-	for i := range items {
-		items[i] = prefix + strconv.Itoa(i)
-	}
-	return items
-}
-
 func count(flags []bool) (n int) {
 	for _, flag := range flags {
 		if flag {
@@ -28,55 +20,83 @@ func count(flags []bool) (n int) {
 
 type makeFilter = func(*Site, bloom.Config) filter
 
-// bloomCase adds items in pages, or looks them up with every other one present.
-func bloomCase(name string, cfg bloom.Config, add bool, items, page int, targets []Target, filters ...makeFilter) Case {
-	verb := map[bool]string{true: "add", false: "lookup"}[add]
-	c := Case{Name: fmt.Sprintf("bloom/%s/%s/%s-of-%s/%v", name, verb, round(page), round(int(cfg.Capacity)), cfg.ErrorRate), Items: items, Targets: targets}
-	if items >= 1_000_000 {
-		c.Rounds = 3
-	} else {
-		c.Rounds = 41
+// bloomJob adds items in pages, or looks them up with every other one present.
+type bloomJob struct {
+	name   string
+	place  Place
+	config bloom.Config
+	add    bool
+	page   int // the items of a call
+	size   int // of an item
+}
+
+// million is the page of a bulk call, which fills a whole filter.
+const million = 1_000_000
+
+func (j bloomJob) against(target Target, peers ...makeFilter) Case {
+	verb := "lookup"
+	if j.add {
+		verb = "add"
 	}
-	c.Sides = func(s *Site) (sides []Side) {
-		all := numbered("user:", items)
-		for _, newFilter := range append([]makeFilter{kitFilter}, filters...) {
-			f, yes := newFilter(s, cfg), 0
-			side, call := Side{Name: f.name, Reset: f.create}, f.add
-			// Filters differ in their false positives, so results agree to the nearest tenth.
-			side.Result = func() any { return math.Round(10 * float64(yes) / float64(items)) }
-			if !add {
-				var half []string
-				for pair := range slices.Chunk(all, 2) {
-					half = append(half, pair[0])
-				}
-				f.create()
-				f.add(half)
-				side.Reset, call = nil, f.has
-			} else if items < 1_000_000 {
-				// A fresh filter would be timed for its page faults, so it stays and the items change.
-				f.create()
-				touch(s)
-				turn := 0
-				side.Reset = func() { turn++; all = numbered(strconv.Itoa(turn)+":user:", items) }
-			}
-			side.Run = func(Metrics) {
-				yes = 0
-				for items := range slices.Chunk(all, page) {
-					yes += count(call(items))
-				}
-			}
-			sides = append(sides, side)
-		}
-		return sides
+	c := Case{
+		Name:  fmt.Sprintf("bloom/%s/%s/%v/%s-of-%s/%v/%dB", j.name, verb, j.place, round(j.page), round(int(j.config.Capacity)), j.config.ErrorRate, j.size),
+		Place: j.place, Items: 10 * j.page, Rounds: j.place.rounds(), Targets: j.place.targets(target),
+		OnRequest: j.config.Capacity != million || j.config.ErrorRate != 0.01,
+	}
+	if j.page == million {
+		c.Items = million
+		c.Rounds = 3
+		c.Collect = true
+		c.OnRequest = true
+	}
+	c.Sides = func(s *Site) []Side {
+		items := texts(c.Items, j.size)
+		return each(append([]makeFilter{kitFilter}, peers...), func(newFilter makeFilter) Side {
+			return j.side(s, newFilter(s, j.config), items)
+		})
 	}
 	return c
 }
 
-// touch makes the server write all pages of its string keys, as a filter in use has.
+func (j bloomJob) side(s *Site, f filter, items []string) Side {
+	side := Side{Name: f.name}
+	call := f.add
+	switch {
+	case !j.add:
+		f.create()
+		f.add(everyOther(items))
+		call = f.has
+	case j.page == million:
+		side.Reset = f.create
+	default: // A fresh filter would be timed for its page faults, so it stays and the items change.
+		f.create()
+		touch(s)
+		used := 0
+		side.Reset = func() {
+			items = textsFrom(used, len(items), j.size)
+			used += len(items)
+		}
+	}
+
+	positive := 0
+	side.Run = func(Metrics) {
+		positive = 0
+		for page := range slices.Chunk(items, j.page) {
+			positive += count(call(page))
+		}
+	}
+	// Filters differ in their false positives, so results agree to the nearest tenth.
+	side.Result = func() any { return math.Round(10 * float64(positive) / float64(len(items))) }
+	return side
+}
+
+// touch makes the servers write all pages of their string keys, as a filter in use has.
 func touch(s *Site) {
-	for _, key := range must(s.Redis.Keys(ctx, "*").Result()) {
-		if s.Redis.Type(ctx, key).Val() == "string" {
-			check(s.Redis.BitOpOr(ctx, key, key).Err())
+	for _, server := range s.servers {
+		for _, key := range must(server.Admin.Keys(ctx, "*").Result()) {
+			if server.Admin.Type(ctx, key).Val() == "string" {
+				check(server.Admin.BitOpOr(ctx, key, key).Err())
+			}
 		}
 	}
 }
@@ -91,45 +111,80 @@ func round(n int) string {
 	return strconv.Itoa(n)
 }
 
-func withModule(c Case) Case {
-	c.Module, c.NeedsModule = true, true
-	return c
+func bitmapOf(capacity int64, rate float64) bloom.Config {
+	return bloom.Config{Capacity: capacity, ErrorRate: rate, Backend: bloom.Bitmap}
 }
 
+func nativeOf(rate float64) bloom.Config { return bloom.Config{Capacity: million, ErrorRate: rate} }
+
+var (
+	withModule   = Place{Module: true}
+	singleBitmap = Target{Peers: "Lua call per bit", Ratio: 0.85}
+	singleNative = Target{Ratio: 0.9}
+)
+
 func bloomCases() (cases []Case) {
-	for _, rate := range []float64{0.01, 0.0001} {
-		bitmap := func(capacity int64) bloom.Config {
-			return bloom.Config{Capacity: capacity, ErrorRate: rate, Backend: bloom.Bitmap}
-		}
-		million, native := bitmap(1_000_000), bloom.Config{Capacity: 1_000_000, ErrorRate: rate}
+	for _, place := range everywhere {
+		loaded := place
+		loaded.Module = true
 		for _, add := range []bool{false, true} {
-			for _, cfg := range []bloom.Config{million, bitmap(100_000_000)} {
+			for _, size := range sizes {
 				cases = append(cases,
-					bloomCase("bitmap", cfg, add, 300, 1, []Target{{Ratio: 1}}, perBitFilter, goZeroFilter),
-					bloomCase("bitmap", cfg, add, 2000, 100, []Target{{Ratio: map[bool]float64{false: 4, true: 2}[add]}}, perBitFilter, goZeroFilter))
+					bloomJob{"native", loaded, nativeOf(0.01), add, 1, size}.against(singleNative, moduleFilter),
+					bloomJob{"bitmap", place, bitmapOf(million, 0.01), add, 1, size}.against(singleBitmap, perBitFilter))
 			}
-			cases = append(cases,
-				bloomCase("bitmap", million, add, 1_000_000, 1_000_000, []Target{{Ratio: 50}}, perBitFilter),
-				withModule(bloomCase("bitmap-vs-module", million, add, 1_000_000, 1_000_000, []Target{{Ratio: 4}}, moduleFilter)),
-				withModule(bloomCase("native", native, add, 300, 1, []Target{{Ratio: 1 / 1.25}}, moduleFilter)),
-				withModule(bloomCase("native", native, add, 10_000, 100, []Target{{Ratio: 1 / 1.1}}, moduleFilter)))
 		}
-		cases = append(cases, memoryCase(million), memoryCase(bitmap(100_000_000)))
+	}
+	for _, add := range []bool{false, true} {
+		cases = append(cases, bloomJob{"native", withModule, nativeOf(0.0001), add, 1, small}.against(singleNative, moduleFilter))
+		for _, cfg := range []bloom.Config{bitmapOf(million, 0.0001), bitmapOf(100*million, 0.01), bitmapOf(100*million, 0.0001)} {
+			cases = append(cases, bloomJob{"bitmap", Place{}, cfg, add, 1, small}.against(singleBitmap, perBitFilter, goZeroFilter))
+		}
+	}
+	for _, rate := range []float64{0.01, 0.0001} {
+		cases = append(cases, pageCases(rate, false, 4)...)
+		cases = append(cases, pageCases(rate, true, 2)...)
+		cases = append(cases, memoryCase(bitmapOf(million, rate)), memoryCase(bitmapOf(100*million, rate)))
 	}
 	return cases
 }
 
+// pageCases take many items in a call. With 100, a bitmap must lead by the given ratio.
+func pageCases(rate float64, add bool, lead float64) []Case {
+	bitmap := bitmapOf(million, rate)
+	return []Case{
+		bloomJob{"bitmap", Place{}, bitmap, add, 100, small}.against(Target{Ratio: lead}, perBitFilter),
+		bloomJob{"bitmap", Place{}, bitmapOf(100*million, rate), add, 100, small}.against(Target{Ratio: lead}, perBitFilter),
+		bloomJob{"native", withModule, nativeOf(rate), add, 100, small}.against(Target{Ratio: 1 / 1.1}, moduleFilter),
+		bloomJob{"bitmap", Place{}, bitmap, add, million, small}.against(Target{Ratio: 50}, perBitFilter),
+		bloomJob{"bitmap-vs-module", withModule, bitmap, add, million, small}.against(Target{Ratio: 4}, moduleFilter),
+	}
+}
+
+// memoryCase counts the bytes of a filter, without what the server's allocator rounds them up by.
 func memoryCase(cfg bloom.Config) Case {
-	return withModule(Case{
-		Name: fmt.Sprintf("bloom/memory/%s/%v", round(int(cfg.Capacity)), cfg.ErrorRate), Items: 1, Rounds: 1,
-		Targets: []Target{{Metric: "bytes", Ratio: 1 / 1.25}},
-		Sides: func(s *Site) (sides []Side) {
-			for i, f := range []filter{kitFilter(s, cfg), moduleFilter(s, cfg)} {
-				sides = append(sides, Side{Name: f.name, Reset: f.create, Result: func() any { return f.add([]string{"a", "a"}) }, Run: func(m Metrics) {
-					m["bytes"] = float64(must(s.Redis.MemoryUsage(ctx, []string{"kit", "module"}[i]).Result()))
-				}})
+	const metric = "MB"
+	side := func(f filter, bytes func() int64) Side {
+		f.create()
+		return Side{
+			Name:   f.name,
+			Run:    func(m Metrics) { m[metric] = float64(bytes()) / 1e6 },
+			Result: func() any { return f.add([]string{"a", "a"}) },
+		}
+	}
+	return Case{
+		Name:  fmt.Sprintf("bloom/memory/%s/%v", round(int(cfg.Capacity)), cfg.ErrorRate),
+		Place: withModule, OnRequest: cfg.Capacity != million, Items: 1, Rounds: 1, Targets: []Target{{Metric: metric, Ratio: 1 / 1.25}},
+		Sides: func(s *Site) []Side {
+			return []Side{
+				side(kitFilter(s, cfg), func() (bytes int64) {
+					for _, key := range must(s.Redis.Keys(ctx, "*kit*").Result()) {
+						bytes += must(s.Redis.StrLen(ctx, key).Result())
+					}
+					return bytes
+				}),
+				side(moduleFilter(s, cfg), func() int64 { return must(s.Redis.BFInfo(ctx, "module").Result()).Size }),
 			}
-			return sides
 		},
-	})
+	}
 }

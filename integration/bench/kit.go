@@ -37,7 +37,8 @@ type setting struct {
 type kit struct {
 	setting
 	client  *client.Client
-	rueidis rueidis.Client  // nil behind the proxy
+	rueidis rueidis.Client
+	crowd   *Crowd
 	owner   *harness.Server // of the keys, which share a hash tag
 	stored  map[*fixture]snapshot
 
@@ -69,10 +70,9 @@ func newKit(s setting) *kit {
 	var flushDelay time.Duration
 	if s.auto {
 		k.client, flushDelay = pipeline.Auto(k.client), 20*time.Microsecond
+		k.crowd = s.site.Crowd(callers)
 	}
-	if !s.site.place.Remote {
-		k.rueidis = s.site.Rueidis(flushDelay)
-	}
+	k.rueidis = s.site.Rueidis(flushDelay)
 	for _, server := range s.site.servers {
 		if server.Do("exists", "{k}") == nil {
 			k.owner = server

@@ -122,7 +122,7 @@ func contention(s *Site, library lockLibrary) Side {
 
 func lockCases() []Case {
 	return []Case{{
-		Name: "lock/contended", Rounds: 3,
+		Name: "lock/contended", OnRequest: true, Rounds: 3,
 		Targets: []Target{{Metric: "worst wait ms", Peers: "default", Ratio: 20}, {Metric: "worst wait ms", Ratio: 5}, {Ratio: 1}},
 		Sides: func(s *Site) (sides []Side) {
 			for _, library := range lockLibraries {
@@ -131,13 +131,13 @@ func lockCases() []Case {
 			return sides
 		},
 	}, {
-		Name: "lock/uncontended", Items: 1000, Rounds: 15,
+		Name: "lock/uncontended", Items: fewCalls, RoundTime: 100 * time.Millisecond,
 		Targets: []Target{{Peers: "redislock", Ratio: 1 / 1.3}, {Metric: roundTrips, Limit: 2}},
 		Sides: func(s *Site) (sides []Side) {
 			for _, i := range []int{0, 1, 3, 6} {
 				acquire, cycles := lockLibraries[i].new(s), 0
 				sides = append(sides, Side{Name: lockLibraries[i].name, Result: func() any { return cycles }, Run: func(Metrics) {
-					for cycles = 0; cycles < 1000; cycles++ {
+					for cycles = 0; cycles < fewCalls; cycles++ {
 						must(acquire(ctx))()
 					}
 				}})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/zeebo/xxh3"
@@ -14,11 +15,11 @@ import (
 // operationCases is every operation, in every way, size and place.
 func operationCases() (cases []Case) {
 	var latest *kit // cases in a row share it
-	for _, place := range []Place{{}, {Remote: true}, {Cluster: true}, {Cluster: true, Remote: true}} {
+	for _, place := range everywhere {
 		for _, w := range ways {
-			for _, size := range []int{8, 1024} {
+			for _, size := range sizes {
 				for _, o := range operations {
-					if size > 8 && o.is(oneSize) {
+					if size == large && o.is(oneSize) {
 						continue
 					}
 					c := w.outline(o, place, size)
@@ -38,22 +39,39 @@ func operationCases() (cases []Case) {
 
 // outline returns a case without its sides.
 func (w way) outline(o operation, place Place, size int) Case {
-	c := Case{Place: place, Items: w.calls, Rounds: w.rounds, Targets: []Target{{Ratio: 1 / 1.1}}, Shared: true}
-	c.Group = fmt.Sprintf("ops/%s/%v", w.name, place)
-	c.Name = fmt.Sprintf("%s/%dB/%s", c.Group, size, o.name)
-	switch {
-	case place.Remote: // the delay drowns the noise
-		c.Rounds = 3
-	case o.is(slow):
-		c.Rounds = 9
+	c := Case{
+		Name:  fmt.Sprintf("ops/%s/%v/%dB/%s", w.name, place, size, o.name),
+		Place: place, OnRequest: !place.home() || w.concurrent, Shared: true,
+		Items: w.calls, Rounds: 5, RoundTime: 8 * time.Millisecond, Targets: w.targets(place),
 	}
-	if w.name == "direct" {
-		if place.Remote { // go-redis is the only peer, and has the stricter target
-			c.Items, c.Targets = 3, nil
-		}
-		c.Targets = append(c.Targets, Target{Peers: "go-redis", Ratio: 1 / 1.05}, Target{Peers: "go-redis", Metric: allocations, Extra: 3})
+	if place.Remote { // the delay drowns the noise
+		c.Rounds = 3
+	}
+	if place.Remote && w.name == "direct" {
+		c.Items = 3
 	}
 	return c
+}
+
+// targets are judged over all operations that are called in this way at place.
+func (w way) targets(place Place) []Target {
+	group := fmt.Sprintf("ops/%s/%v", w.name, place)
+	againstBest := Target{Group: group + "/best-peer", Ratio: 1 / 1.1}
+	switch w.name {
+	case "auto":
+		return []Target{againstBest}
+	case "direct":
+		return []Target{
+			{Group: group, Peers: "go-redis", Ratio: 1 / 1.05},
+			{Group: group + "/allocations", Peers: "go-redis", Metric: allocations, Extra: 3},
+			againstBest,
+		}
+	}
+	merged := func(ours Metrics) bool { return ours[commands] < 1 }
+	unmerged := func(ours Metrics) bool { return !merged(ours) }
+	return place.targets(
+		Target{Group: group + "/unmerged", If: unmerged, Ratio: 0.9, Worst: 0.5},
+		Target{Group: group + "/merged", If: merged, Ratio: 0.9})
 }
 
 func (w way) sides(k *kit, o operation, n int) []Side {
@@ -63,9 +81,9 @@ func (w way) sides(k *kit, o operation, n int) []Side {
 		t.side("rediskit", ours.result, func() { w.ours(k, ours, n) }),
 		t.side("go-redis", goRedis.result, func() { w.goRedis(k, o.byHand, goRedis, n) }),
 	}
-	if k.rueidis != nil {
+	if w.rueidis != nil {
 		commands, peer := spell(k, o.byHand, n), o.peers(n)
-		sides = append(sides, t.side("rueidis", peer.result, func() { w.rueidis(k.rueidis, commands, peer) }))
+		sides = append(sides, t.side("rueidis", peer.result, func() { w.rueidis(k, commands, peer) }))
 	}
 	return sides
 }

@@ -12,19 +12,19 @@ import (
 
 // way is a way of calling, with its counterpart in each peer.
 type way struct {
-	name          string
-	calls, rounds int // on loopback
-	concurrent    bool
-	ours          func(k *kit, c ourCalls, n int)
-	goRedis       func(k *kit, byHand handForm, c peerCalls, n int)
-	rueidis       func(r rueidis.Client, commands []spelling, c peerCalls)
+	name       string
+	calls      int // in a slice
+	concurrent bool
+	ours       func(k *kit, c ourCalls, n int)
+	goRedis    func(k *kit, byHand handForm, c peerCalls, n int)
+	rueidis    func(k *kit, commands []spelling, c peerCalls) // nil where a go-redis pipeline is the peer
 }
 
 // callers is the number of goroutines that share the calls of a concurrent run.
 const callers = 50
 
 var ways = []way{{
-	name: "direct", calls: 20, rounds: 33,
+	name: "direct", calls: 20,
 	ours: func(_ *kit, c ourCalls, n int) {
 		for i := range n {
 			c.run(i)
@@ -36,13 +36,14 @@ var ways = []way{{
 			c.fromGoRedis(i, byHand(k, r, i))
 		}
 	},
-	rueidis: func(r rueidis.Client, commands []spelling, c peerCalls) {
+	rueidis: func(k *kit, commands []spelling, c peerCalls) {
+		r := k.rueidis
 		for i, command := range commands {
 			c.fromRueidis(i, r.Do(ctx, command.build(r)))
 		}
 	},
 }, {
-	name: "batch", calls: rows, rounds: 21,
+	name: "batch", calls: rows,
 	ours: func(k *kit, c ourCalls, n int) {
 		b := pipeline.NewBatch(k.client)
 		for i := range n {
@@ -51,9 +52,9 @@ var ways = []way{{
 		check(b.Exec(ctx))
 		c.collect()
 	},
-	goRedis: pipelined, rueidis: doMulti,
+	goRedis: pipelined,
 }, {
-	name: "batcher", calls: rows, rounds: 21,
+	name: "batcher", calls: rows,
 	ours: func(k *kit, c ourCalls, n int) {
 		b := pipeline.NewBatcher(k.client, pipeline.BatcherOptions{})
 		for i := range n {
@@ -62,16 +63,17 @@ var ways = []way{{
 		check(b.Close(ctx))
 		c.collect()
 	},
-	goRedis: pipelined, rueidis: doMulti,
+	goRedis: pipelined,
 }, {
-	name: "auto", calls: rows, rounds: 15, concurrent: true,
-	ours: func(_ *kit, c ourCalls, n int) { concurrently(callers, n, Metrics{}, c.run) },
+	name: "auto", calls: rows, concurrent: true,
+	ours: func(k *kit, c ourCalls, n int) { k.crowd.Do(n, c.run) },
 	goRedis: func(k *kit, byHand handForm, c peerCalls, n int) {
 		shared := must(k.site.Redis.AutoPipeline())
-		concurrently(callers, n, Metrics{}, func(i int) { c.fromGoRedis(i, byHand(k, shared, i)) })
+		k.crowd.Do(n, func(i int) { c.fromGoRedis(i, byHand(k, shared, i)) })
 	},
-	rueidis: func(r rueidis.Client, commands []spelling, c peerCalls) {
-		concurrently(callers, len(commands), Metrics{}, func(i int) { c.fromRueidis(i, r.Do(ctx, commands[i].build(r))) })
+	rueidis: func(k *kit, commands []spelling, c peerCalls) {
+		r := k.rueidis
+		k.crowd.Do(len(commands), func(i int) { c.fromRueidis(i, r.Do(ctx, commands[i].build(r))) })
 	},
 }}
 
@@ -82,16 +84,6 @@ func pipelined(k *kit, byHand handForm, c peerCalls, n int) {
 	}
 	for i, cmd := range must(pipe.Exec(ctx)) {
 		c.fromGoRedis(i, cmd)
-	}
-}
-
-func doMulti(r rueidis.Client, commands []spelling, c peerCalls) {
-	built := make(rueidis.Commands, len(commands))
-	for i, command := range commands {
-		built[i] = command.build(r)
-	}
-	for i, reply := range r.DoMulti(ctx, built...) {
-		c.fromRueidis(i, reply)
 	}
 }
 

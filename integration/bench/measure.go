@@ -3,102 +3,159 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
+	"os"
 	"runtime"
+	"runtime/pprof"
 	"time"
 )
 
-// Case is one job, done by rediskit and by its peers.
-type Case struct {
-	Name string
-	Place
-	NeedsModule bool
-	Group       string // cases of a group are charted and summarized as one
-	Shared      bool   // its clients stay open for the next case
-	Items       int    // in one run; figures are for each item
-	Rounds      int    // the default is 9
-	Targets     []Target
-	// Sides prepares the data, and returns rediskit's side and then the peers'.
-	Sides func(*Site) []Side
-}
-
-// Side is one way to do the job.
-type Side struct {
-	Name  string
-	Items int    // if not the case's
-	Reset func() // not timed
-	Run   func(Metrics)
-	// Result, which is not timed, must give the same on all sides after a run.
-	Result func() any
-}
-
-// Metrics are the figures of one run. For all of them, less is better.
-type Metrics map[string]float64
-
-// The metrics that every run has, for each item.
-const (
-	timeNs      = "ns"
-	allocations = "allocs"
-	roundTrips  = "trips"
-	serverNs    = "server ns"
-)
-
-// Target compares a metric with that of the best peer.
-type Target struct {
-	Metric string  // the default is the time
-	Peers  string  // only those whose name contains this
-	Ratio  float64 // the peer's figure must be at least so many times ours
-	Extra  float64 // or, if set, ours may be at most this much above the peer's
-	Limit  float64 // or, if set, ours may be at most this
-}
-
+// samples are the rounds of one side.
 type samples struct {
 	name   string
 	rounds []Metrics
 }
 
-// measure runs the sides in turn, after a round to warm up.
+// measure times the sides of a case.
+//
+// What a round trip costs depends on the cores that client and server happen to be
+// on, and on how deeply those sleep. That changes many times a second, by more than
+// the sides differ. So a round is made of turns, in each of which every side runs one
+// short slice: whatever lasts longer than a turn falls on all sides alike.
 func measure(w *World, c Case) []samples {
-	site := w.siteFor(c)
-	sides := c.Sides(site)
-	all := make([]samples, len(sides))
-	for round := range 1 + cmp.Or(c.Rounds, 9) {
-		var agreed string
-		for turn := range sides {
-			i := (turn + round) % len(sides)
-			side, m := sides[i], runOnce(site, c, sides[i])
-			if all[i].name = side.Name; round > 0 {
-				all[i].rounds = append(all[i].rounds, m)
-			}
-			if round > 1 {
-				continue
-			}
-			if result := fmt.Sprint(side.Result()); turn == 0 {
-				agreed = result
-			} else if result != agreed {
-				panic(fmt.Sprintf("%s: %s computed %.200s, and another side %.200s", c.Name, side.Name, result, agreed))
-			}
+	m := prepare(w, c)
+	m.turn(true, false) // to warm up
+
+	all := each(m.sides, func(s Side) samples { return samples{name: s.Name} })
+	for round := range cmp.Or(c.Rounds, 9) {
+		for i, metrics := range m.round(round == 0) {
+			all[i].rounds = append(all[i].rounds, metrics)
 		}
 	}
 	return all
 }
 
-func runOnce(site *Site, c Case, side Side) Metrics {
+// profile runs rediskit's side of the cases for about five seconds in all. The profile
+// starts when the first case has its data.
+func profile(w *World, cases []Case, path string) {
+	file := must(os.Create(path))
+	for i, c := range cases {
+		m := prepare(w, c)
+		m.sides = m.sides[:1]
+		m.turn(true, false)
+		if i == 0 {
+			check(pprof.StartCPUProfile(file))
+		}
+		m.RoundTime = 5 * time.Second / time.Duration(len(cases))
+		fmt.Printf("%s: %s ns\n", c.Name, short(m.round(false)[0][timeNs]))
+	}
+	pprof.StopCPUProfile()
+	check(file.Close())
+}
+
+// match is a case whose sides are ready to run.
+type match struct {
+	Case
+	site  *Site
+	sides []Side
+	order *rand.Rand
+}
+
+func prepare(w *World, c Case) *match {
+	site := w.siteFor(c)
+	m := &match{Case: c, site: site, sides: c.Sides(site), order: rand.New(rand.NewPCG(5, 6))}
+	if !c.Shared {
+		runtime.GC()
+	}
+	return m
+}
+
+// round takes turns until its time is up, and returns the figures of each side.
+func (m *match) round(verify bool) []Metrics {
+	end := time.Now().Add(cmp.Or(m.RoundTime, 50*time.Millisecond))
+	turns := [][]Metrics{m.turn(verify, true)}
+	for time.Now().Before(end) {
+		turns = append(turns, m.turn(false, false))
+	}
+
+	figures := make([]Metrics, len(m.sides))
+	for i, side := range m.sides {
+		figures[i] = mean(each(turns, func(turn []Metrics) Metrics { return turn[i] }))
+		if side.EndRound != nil {
+			side.EndRound(figures[i])
+		}
+	}
+	return figures
+}
+
+// turn runs a slice of every side. Their order is shuffled, so that none always
+// inherits the caches and the garbage of the same other side.
+func (m *match) turn(verify, account bool) []Metrics {
+	figures := make([]Metrics, len(m.sides))
+	var agreed string
+	for position, i := range m.order.Perm(len(m.sides)) {
+		side := m.sides[i]
+		figures[i] = m.slice(side, account)
+		if !verify {
+			continue
+		}
+		result := fmt.Sprint(side.Result())
+		if position == 0 {
+			agreed = result
+		}
+		if result != agreed {
+			panic(fmt.Sprintf("%s: %s computed %.200s, and another side %.200s", m.Name, side.Name, result, agreed))
+		}
+	}
+	return figures
+}
+
+// slice times one run of a side. To account for what it used takes longer than a
+// short slice does, so only the first turn of a round does that.
+func (m *match) slice(side Side, account bool) Metrics {
 	if side.Reset != nil {
 		side.Reset()
 	}
-	if c.Rounds <= 21 && c.Group == "" { // short runs share their collections
+	if m.Collect {
 		runtime.GC()
 	}
-	var before, after runtime.MemStats
-	m, cpu, trips := Metrics{}, site.serverCPU(), site.trips.Load()
-	runtime.ReadMemStats(&before)
-	began := time.Now()
-	side.Run(m)
-	took := time.Since(began)
-	runtime.ReadMemStats(&after)
+	figures := Metrics{timeNs: 0}
+	var before Metrics
+	var cpuBefore float64
+	if account {
+		cpuBefore = m.site.serverCPU()
+		before = m.site.usage()
+	}
 
-	items := cmp.Or(m["items"], float64(side.Items), float64(c.Items))
-	m[timeNs], m[allocations] = float64(took)/items, float64(after.Mallocs-before.Mallocs)/items
-	m[roundTrips], m[serverNs] = float64(site.trips.Load()-trips)/items, (site.serverCPU()-cpu)/items
-	return m
+	began := time.Now()
+	side.Run(figures)
+	took := time.Since(began)
+
+	items := cmp.Or(figures["items"], float64(side.Items), float64(m.Items))
+	figures[timeNs] = float64(took) / items
+	if account {
+		for metric, after := range m.site.usage() {
+			figures[metric] = (after - before[metric]) / items
+		}
+		figures[serverNs] = (m.site.serverCPU() - cpuBefore) / items
+		// The server's threads can use more CPU time than has passed.
+		figures[outsideNs] = max(figures[timeNs]-figures[serverNs], 1)
+	}
+	return figures
+}
+
+// mean averages each metric over the slices that have it.
+func mean(all []Metrics) Metrics {
+	sums := Metrics{}
+	counts := Metrics{}
+	for _, figures := range all {
+		for metric, value := range figures {
+			sums[metric] += value
+			counts[metric]++
+		}
+	}
+	for metric := range sums {
+		sums[metric] /= counts[metric]
+	}
+	return sums
 }

@@ -35,7 +35,6 @@ const (
 	oneSize   trait = iota // it neither sends nor gets a value, so their size does not matter
 	unordered              // its result is a slice in no order
 	random                 // only the length of its result is certain
-	slow                   // the server takes so long over it that few rounds will do
 )
 
 // operation is one Op and its hand-written form, with their types hidden.

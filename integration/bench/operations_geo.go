@@ -155,7 +155,7 @@ var geoOperations = []operation{
 	op("geo.Ops.Within", geoData,
 		func(k *kit, _ int) client.Op[hits] { return k.geo.WithinOp(center, circle.Radius) },
 		func(_ *kit, r sender, _ int) redis.Cmder { return searchSorted(r, circleAround("")) },
-		asHits, slow),
+		asHits),
 	op("geo.Ops.Search", geoData,
 		func(k *kit, _ int) client.Op[hits] { return k.geo.SearchOp(center, box) },
 		func(_ *kit, r sender, _ int) redis.Cmder {
@@ -163,11 +163,11 @@ var geoOperations = []operation{
 				Longitude: center.Lon, Latitude: center.Lat, BoxWidth: 20_000, BoxHeight: 20_000, BoxUnit: "m", Count: 5,
 			})
 		},
-		asHits, slow),
+		asHits),
 	op("geo.Ops.SearchAround", geoData,
 		func(k *kit, _ int) client.Op[hits] { return k.geo.SearchAroundOp(k.text[0], circle) },
 		func(k *kit, r sender, _ int) redis.Cmder { return searchSorted(r, circleAround(k.text[0])) },
-		asHits, slow),
+		asHits),
 	op("geo.Ops.StoreSearch", geoData,
 		func(k *kit, _ int) client.Op[int64] { return k.destGeo.StoreSearchOp(k.geo, center, circle) },
 		func(_ *kit, r sender, _ int) redis.Cmder { return storeSearch(r, circleAround("")) },
@@ -175,8 +175,8 @@ var geoOperations = []operation{
 	op("geo.Ops.StoreSearchAround", geoData,
 		func(k *kit, _ int) client.Op[int64] { return k.destGeo.StoreSearchAroundOp(k.geo, k.text[0], circle) },
 		func(k *kit, r sender, _ int) redis.Cmder { return storeSearch(r, circleAround(k.text[0])) },
-		asInt, slow),
+		asInt),
 	op("geo.Ops.Inside", geoData,
 		func(k *kit, _ int) client.Op[[]geo.Place[string]] { return k.geo.InsideOp(triangle) },
-		searchBounds, asInside, unordered, slow),
+		searchBounds, asInside, unordered),
 }

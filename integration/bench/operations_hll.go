@@ -30,9 +30,9 @@ var hllOperations = []operation{
 	op("HLL.CountUnion", hllData,
 		func(k *kit, _ int) client.Op[int64] { return k.hll.CountUnionOp(k.otherHLL) },
 		func(_ *kit, r sender, _ int) redis.Cmder { return r.PFCount(ctx, "{k}HLL", "{k}Other") },
-		asInt, oneSize, slow),
+		asInt, oneSize),
 	op("HLL.Merge", hllData,
 		func(k *kit, _ int) client.Op[none] { return k.hll.MergeOp(k.otherHLL) },
 		func(_ *kit, r sender, _ int) redis.Cmder { return r.PFMerge(ctx, "{k}HLL", "{k}Other") },
-		asNone, oneSize, slow),
+		asNone, oneSize),
 }

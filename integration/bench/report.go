@@ -3,33 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"strconv"
-	"strings"
+	"time"
 )
 
-// Verdict is how one case fared against one target.
-type Verdict struct {
-	Case   Case
-	Target Target
-	Ratio  float64
-	Met    bool
-}
-
-func (v Verdict) label() string {
-	return strings.TrimSpace(cmp.Or(v.Case.Group, v.Case.Name) + " " + v.Target.Metric + " " + v.Target.Peers)
-}
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-func (s samples) of(metric string) (values []float64) {
-	for _, m := range s.rounds {
-		values = append(values, m[metric])
-	}
-	return values
-}
-
+// short writes a number with about three digits.
 func short(v float64) string {
 	if v >= 100 {
 		return strconv.FormatFloat(v, 'f', 0, 64)
@@ -37,72 +15,100 @@ func short(v float64) string {
 	return strconv.FormatFloat(v, 'g', 3, 64)
 }
 
-// report prints the medians of all sides, and a line for each target.
-func report(c Case, sides []samples) (verdicts []Verdict) {
-	fmt.Println(c.Name)
+// amount writes a figure with its unit.
+func amount(v float64, metric string) string {
+	if metric != "" && metric != outsideNs {
+		return short(v) + " " + metric
+	}
+	switch {
+	case v >= 1e6:
+		return short(v/1e6) + " ms"
+	case v >= 1e3:
+		return short(v/1e3) + " µs"
+	}
+	return short(v) + " ns"
+}
+
+func (s spread) String() string { return fmt.Sprintf("%.2f (%.2f–%.2f)", s.median, s.low, s.high) }
+
+// title names the case, and the metric unless that is the time.
+func (v Verdict) title() string {
+	title := v.Name
+	if v.Target.Metric != "" {
+		title += ", " + v.Target.Metric
+	}
+	if v.Note != "" {
+		title += " (" + v.Note + ")"
+	}
+	return title
+}
+
+// columns returns our figure, the peer's, the ratio and the target.
+func (v Verdict) columns() (ours, peer, ratio, target string) {
+	ours = amount(v.Ours, v.Target.Metric)
+	peer = amount(v.Theirs, v.Target.Metric) + ", " + v.Peer
+	switch {
+	case v.Target.Limit > 0:
+		return ours, peer, "", "at most " + short(v.Target.Limit)
+	case v.Target.Extra > 0:
+		return ours, peer, "", "at most " + short(v.Target.Extra) + " more"
+	}
+	return ours, peer, v.Ratio.String(), short(v.Target.Ratio)
+}
+
+func (v Verdict) String() string {
+	outcome := "MISSED"
+	if v.met() {
+		outcome = "met"
+	}
+	ours, peer, ratio, target := v.columns()
+	return fmt.Sprintf("%-6s %s: %s against %s; ratio %s, target %s", outcome, v.title(), ours, peer, cmp.Or(ratio, "not judged"), target)
+}
+
+// printCase prints the medians of all sides, and a line for each target.
+func printCase(c Case, took time.Duration, sides []samples, verdicts []Verdict) {
+	fmt.Printf("%s (%.2f s)\n", c.Name, took.Seconds())
 	for _, s := range sides {
 		fmt.Printf("    %-32s", s.name)
-		for _, metric := range []string{timeNs, serverNs, allocations, roundTrips} {
-			fmt.Printf(" %9s %s", short(median(s.of(metric))), metric)
+		for _, metric := range []string{timeNs, serverNs, allocations, roundTrips, commands} {
+			fmt.Printf(" %8s %s", short(median(s.of(metric))), metric)
 		}
 		fmt.Println()
 	}
-	for _, t := range c.Targets {
-		metric := cmp.Or(t.Metric, timeNs)
-		peers := slices.DeleteFunc(slices.Clone(sides[1:]), func(s samples) bool { return !strings.Contains(s.name, t.Peers) })
-		best := slices.MinFunc(peers, func(a, b samples) int { return cmp.Compare(median(a.of(metric)), median(b.of(metric))) })
-		ours, theirs := sides[0].of(metric), best.of(metric)
-		ratios := make([]float64, len(ours))
-		for i := range ratios {
-			ratios[i] = theirs[i] / ours[i]
-		}
-
-		v := Verdict{Case: c, Target: t, Ratio: median(ratios)}
-		var detail string
+	for _, v := range verdicts {
 		switch {
-		case t.Limit > 0:
-			v.Met, detail = median(ours) <= t.Limit, "limit "+short(t.Limit)
-		case t.Extra > 0:
-			v.Met, detail = math.Round(median(ours)-median(theirs)) <= t.Extra, "at most "+short(t.Extra)+" more"
-		default:
-			v.Met = v.Ratio >= t.Ratio
-			detail = fmt.Sprintf("ratio %.2f (%.2f to %.2f), target %.2f", v.Ratio, slices.Min(ratios), slices.Max(ratios), t.Ratio)
+		case v.Target.Group == "":
+			fmt.Println(" ", v)
+		case v.Target.Ratio > 0:
+			fmt.Printf("  ratio  %s: %v, counted in %s\n", c.Name, v.Ratio, v.Target.Group)
 		}
-		fmt.Printf("  %s %s: %s %s against %s of %s; %s\n", map[bool]string{true: "met   ", false: "MISSED"}[v.Met],
-			c.Name, short(median(ours)), metric, short(median(theirs)), best.name, detail)
-		verdicts = append(verdicts, v)
 	}
-	return verdicts
 }
 
-// byLabel gathers the verdicts of each group, in the order of the run.
-func byLabel(verdicts []Verdict) (groups [][]Verdict) {
+// printSummary prints the verdicts of the groups, and repeats the misses.
+func printSummary(verdicts []Verdict, took time.Duration) {
+	fmt.Println()
+	met := 0
 	for _, v := range verdicts {
-		i := slices.IndexFunc(groups, func(g []Verdict) bool { return g[0].label() == v.label() })
-		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], v)
-	}
-	return groups
-}
-
-func tally(verdicts []Verdict) (ratios []float64, met int) {
-	for _, v := range verdicts {
-		if ratios = append(ratios, v.Ratio); v.Met {
+		if v.met() {
 			met++
 		}
-	}
-	return ratios, met
-}
-
-func summarize(verdicts []Verdict) {
-	fmt.Println()
-	for _, group := range byLabel(verdicts) {
-		if ratios, met := tally(group); len(group) > 1 {
-			fmt.Printf("%s: %d of %d met; median ratio %.2f (%.2f to %.2f)\n", group[0].label(), met, len(group), median(ratios), slices.Min(ratios), slices.Max(ratios))
+		if !v.met() || v.Target.Group != "" {
+			fmt.Println(v)
 		}
 	}
-	_, met := tally(verdicts)
-	fmt.Printf("%d of %d targets met\n", met, len(verdicts))
+	fmt.Printf("%d of %d targets met, in %v\n", met, len(verdicts), took.Round(time.Second))
+}
+
+// markdown returns a table with a row for each verdict.
+func markdown(verdicts []Verdict) []byte {
+	table := []byte("| Case | rediskit | Best peer | Ratio (quartiles) | Target |\n|---|---|---|---|---|\n")
+	for _, v := range verdicts {
+		ours, peer, ratio, target := v.columns()
+		if !v.met() {
+			target += " **missed**"
+		}
+		table = fmt.Appendf(table, "| %s | %s | %s | %s | %s |\n", v.title(), ours, peer, ratio, target)
+	}
+	return table
 }

@@ -39,10 +39,11 @@ func scaled(name string, usual int, megabytes float64, j job) []Case {
 }
 
 // scaleCase compares a job at ten times its usual size with the same job at that size.
+// Only the time outside the server counts, since a larger key slows the server for any client.
 func scaleCase(name string, usual int, job job) Case {
 	return Case{
-		Name: "scale/" + name, Rounds: 3,
-		Targets: []Target{{Ratio: 1 / 1.3}, {Metric: "slowest command ms", Limit: 10}},
+		Name: "scale/" + name, OnRequest: true, Collect: true, Rounds: 3,
+		Targets: []Target{{Metric: outsideNs, Ratio: 1 / 1.3}, {Metric: "slowest command ms", Limit: 10}},
 		Sides: func(s *Site) (sides []Side) {
 			for _, n := range []int{10 * usual, usual} {
 				prepare, run, done := job(s, n)

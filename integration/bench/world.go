@@ -2,7 +2,11 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"net"
 	"regexp"
+	"runtime"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -15,17 +19,6 @@ import (
 )
 
 var ctx = context.Background()
-
-// Place says where a case runs.
-type Place struct {
-	Module  bool // with RedisBloom loaded
-	Cluster bool
-	Remote  bool // with 1 ms added to each round trip
-}
-
-func (p Place) String() string {
-	return map[bool]string{false: "single", true: "cluster"}[p.Cluster] + map[bool]string{false: "", true: "+1ms"}[p.Remote]
-}
 
 // World keeps the servers, which all cases share.
 type World struct {
@@ -43,7 +36,8 @@ func (w *World) Close() {
 }
 
 func (w *World) start(p Place) []*harness.Server {
-	if p.Remote = false; w.servers[p] != nil {
+	p.Remote = false // the delay comes from a proxy before the same servers
+	if w.servers[p] != nil {
 		return w.servers[p]
 	}
 	args := []string{"--enable-debug-command", "local", "--slowlog-log-slower-than", "5000", "--slowlog-max-len", "10000"}
@@ -73,7 +67,7 @@ type Site struct {
 	place   Place
 	servers []*harness.Server
 	proxy   *harness.Proxy
-	trips   atomic.Int64 // of all go-redis clients
+	sent    counter // by the go-redis clients of NewRedis
 	closers []func()
 }
 
@@ -98,8 +92,15 @@ func (w *World) open(p Place) *Site {
 	return s
 }
 
-// NewRedis returns a further go-redis client.
+// NewRedis returns a further go-redis client, whose trips and commands are counted.
 func (s *Site) NewRedis() redis.UniversalClient {
+	rdb := s.BareRedis()
+	rdb.AddHook(&s.sent)
+	return rdb
+}
+
+// BareRedis returns a further go-redis client, with no hook.
+func (s *Site) BareRedis() redis.UniversalClient {
 	o := new(redis.UniversalOptions)
 	for _, server := range s.servers {
 		o.Addrs = append(o.Addrs, server.Addr)
@@ -108,19 +109,19 @@ func (s *Site) NewRedis() redis.UniversalClient {
 		o.Dialer = s.proxy.Dial
 	}
 	rdb := redis.NewUniversalClient(o)
-	rdb.AddHook(counter{&s.trips})
 	s.closers = append(s.closers, func() { _ = rdb.Close() })
 	return rdb
 }
 
-// RueidisOption returns the options of a rueidis client. It cannot reach a Cluster
-// through the proxy.
+// RueidisOption returns the options of a rueidis client.
 func (s *Site) RueidisOption() rueidis.ClientOption {
-	addr := s.servers[0].Addr
+	o := rueidis.ClientOption{InitAddress: []string{s.servers[0].Addr}, ForceSingleClient: !s.place.Cluster}
 	if s.proxy != nil {
-		addr = must(s.proxy.Addr(addr))
+		o.DialCtxFn = func(ctx context.Context, addr string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
+			return s.proxy.Dial(ctx, "tcp", addr)
+		}
 	}
-	return rueidis.ClientOption{InitAddress: []string{addr}, ForceSingleClient: !s.place.Cluster}
+	return o
 }
 
 // Rueidis returns a rueidis client that waits for delay before it flushes.
@@ -136,7 +137,7 @@ func (s *Site) close() {
 	if s == nil {
 		return
 	}
-	for _, closer := range s.closers {
+	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}
 }
@@ -168,21 +169,32 @@ func (s *Site) serverCPU() (ns float64) {
 	return ns
 }
 
-// counter is a go-redis hook that counts round trips.
-type counter struct{ trips *atomic.Int64 }
+// usage returns the client's counters, which grow as a side works.
+func (s *Site) usage() Metrics {
+	used := Metrics{roundTrips: float64(s.sent.trips.Load()), commands: float64(s.sent.commands.Load())}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	used[allocations] = float64(memory.Mallocs)
+	return used
+}
 
-func (counter) DialHook(next redis.DialHook) redis.DialHook { return next }
+// counter is a go-redis hook that counts round trips and commands.
+type counter struct{ trips, commands atomic.Int64 }
 
-func (c counter) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+func (*counter) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (c *counter) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
 		c.trips.Add(1)
+		c.commands.Add(1)
 		return next(ctx, cmd)
 	}
 }
 
-func (c counter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+func (c *counter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
 		c.trips.Add(1)
+		c.commands.Add(int64(len(cmds)))
 		return next(ctx, cmds)
 	}
 }
