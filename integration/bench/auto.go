@@ -81,6 +81,11 @@ func (w work) crowded(place Place, goroutines, size int) Case {
 	if place.home() {
 		c.RoundTime = 130 * time.Millisecond
 	}
+	// The tail of the latencies is set by garbage collections, so a round must hold several.
+	if place.home() && slices.ContainsFunc(w.targets, func(t Target) bool { return t.Metric == p99 }) {
+		c.Rounds = 5
+		c.RoundTime = 300 * time.Millisecond
+	}
 	c.Sides = func(s *Site) []Side {
 		f := w.prepare(s, c.Items, size)
 		crowd := s.Crowd(goroutines)

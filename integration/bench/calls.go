@@ -213,11 +213,14 @@ func countAll[T any](seq iter.Seq2[T, error]) (n int) {
 func countDistinct(first *redis.ScanCmd, scores bool) int {
 	seen := map[string]struct{}{}
 	it := first.Iterator()
-	for it.Next(ctx) {
-		seen[it.Val()] = struct{}{}
-		if scores && it.Next(ctx) {
-			must(strconv.ParseFloat(it.Val(), 64))
+	isScore := false
+	for text := range it.Vals(ctx) {
+		if isScore {
+			must(strconv.ParseFloat(text, 64))
+		} else {
+			seen[text] = struct{}{}
 		}
+		isScore = scores && !isScore
 	}
 	check(it.Err())
 	return len(seen)

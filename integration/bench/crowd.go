@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// p99 is the metric for the 99th percentile of a call's latency.
-const p99 = "µs at p99"
+// p99 is the metric for the 99th percentile of a call's latency, in nanoseconds.
+const p99 = "p99"
 
 // Crowd is goroutines that make calls side by side. They outlive a slice, so that no
 // side is timed for starting them and growing their stacks.
@@ -60,7 +60,7 @@ func (c *Crowd) Side(name string, n int, call func(i int)) Side {
 		}
 		began := time.Now()
 		call(i)
-		latest[i/stride] = float64(time.Since(began)) / float64(time.Microsecond)
+		latest[i/stride] = float64(time.Since(began))
 	}
 	return Side{
 		Name: name,

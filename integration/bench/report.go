@@ -17,7 +17,7 @@ func short(v float64) string {
 
 // amount writes a figure with its unit.
 func amount(v float64, metric string) string {
-	if metric != "" && metric != outsideNs {
+	if metric != "" && metric != outsideNs && metric != p99 {
 		return short(v) + " " + metric
 	}
 	switch {
