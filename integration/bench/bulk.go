@@ -27,6 +27,7 @@ func oneWord(items []string) appendWords {
 	return func(args []string, i int) []string { return append(args, items[i]) }
 }
 
+// loads run in every place.
 var loads = []load{
 	{"hll", "PFADD", func(s *Site, items []string) (func(), appendWords) {
 		return func() { check(bound.NewHLL[string](s.Kit, "k").Add(ctx, items...)) }, oneWord(items)
@@ -46,6 +47,10 @@ var loads = []load{
 				return append(args, decimal(all[i].Point.Lon), decimal(all[i].Point.Lat), all[i].Member)
 			}
 	}},
+}
+
+// furtherLoads run at home, and elsewhere on request.
+var furtherLoads = []load{
 	{"set", "SADD", func(s *Site, members []string) (func(), appendWords) {
 		return func() { must(bound.NewSet[string](s.Kit, "k").AddSeq(ctx, slices.Values(members))) }, oneWord(members)
 	}},
@@ -60,9 +65,14 @@ var loads = []load{
 
 func bulkCases() (cases []Case) {
 	for _, place := range everywhere {
-		for _, l := range loads {
-			for _, size := range sizes {
+		for _, size := range sizes {
+			for _, l := range loads {
 				cases = append(cases, l.at(place, size))
+			}
+			for _, l := range furtherLoads {
+				c := l.at(place, size)
+				c.OnRequest = !place.home()
+				cases = append(cases, c)
 			}
 		}
 		cases = append(cases, bitsCase("sparse", place, 50_000, func(n int) []int64 { return scattered(n, 1<<27) }, Target{Ratio: 1}))
