@@ -159,7 +159,7 @@ func (j job) addReserved(ctx context.Context, h header, b *batch, items []int32)
 		for k, d := range b.gather(w.Items) {
 			// A window that was sent again may show its own bits, which have taken room.
 			i := w.Items[k]
-			b.flags[i] = l.set(data[l.offset(d)-skipped:], d) || b.flags[i] && j.effect == engine.Idempotent
+			b.flags[i] = l.set(data[l.offset(d)-skipped:], d) || b.flags[i] && j.effect == engine.Guarded
 		}
 	})
 	if err != nil {
@@ -185,13 +185,13 @@ func (j job) addReserved(ctx context.Context, h header, b *batch, items []int32)
 
 // reserve calls room.lua for the last layer of h, and returns the header after it.
 func (j job) reserve(ctx context.Context, h header, room, added int) (taken int, after header, err error) {
-	d := handle.Script(j.handle, j.name, engine.Once, roomScript, nil, h.id, h.layers, room, added)
-	after, err = handle.Op(d, func(r any) (h header, err error) {
+	d := handle.Script(j.handle, j.name, engine.Once, roomScript, h.id, h.layers, room, added)
+	after, err = handle.Send(ctx, handle.Op(d, func(r any) (h header, err error) {
 		var n int64
 		n, h, err = numberAndHeader(r)
 		taken = int(n)
 		return h, err
-	}).Run(ctx)
+	}))
 	return taken, after, err
 }
 

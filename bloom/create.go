@@ -19,15 +19,17 @@ import (
 //
 // An empty filter calls everything absent. To guard a database, use [Filter.Build].
 func (f *Filter[T]) Create(ctx context.Context) (created bool, err error) {
-	blank, err := f.blank()
-	switch {
-	case err != nil:
-	case f.config.Shards > 1:
-		created, err = f.config.createShards(ctx, &f.Handle, blank)
-	default:
-		created, _, err = f.config.create(ctx, &f.Handle, blank)
-	}
-	return created, engine.Named("bloom.Create", f.Key(), err)
+	return handle.Call(ctx, &f.Handle, "bloom.Create", func(ctx context.Context) (bool, error) {
+		blank, err := f.blank()
+		if err != nil {
+			return false, err
+		}
+		if f.config.Shards > 1 {
+			return f.config.createShards(ctx, &f.Handle, blank)
+		}
+		created, _, err := f.config.create(ctx, &f.Handle, blank)
+		return created, err
+	})
 }
 
 func (f *Filter[T]) blank() (header, error) {
@@ -51,11 +53,11 @@ func (c Config) spec(key string, h header) []any {
 
 // create makes one key unless it exists, and returns what the key then holds.
 func (c Config) create(ctx context.Context, h *client.Handle, blank header) (created bool, stored header, err error) {
-	d := handle.Script(h, "bloom.Create", engine.Once, createScript, nil, c.spec(h.Key(), blank)...)
+	d := handle.Script(h, "bloom.Create", engine.Once, createScript, c.spec(h.Key(), blank)...)
 	if c.Backend == Native && readAsOption(h.Key()) {
-		d = d.Unless(engine.Invalid("RedisBloom takes this key for an option of BF.RESERVE"))
+		d = d.Check(engine.Invalid("RedisBloom takes this key for an option of BF.RESERVE"))
 	}
-	stored, err = handle.Op(d, func(r any) (header, error) {
+	stored, err = handle.Send(ctx, handle.Op(d, func(r any) (header, error) {
 		n, stored, err := numberAndHeader(r)
 		switch created = n == 1; {
 		case err != nil:
@@ -65,7 +67,7 @@ func (c Config) create(ctx context.Context, h *client.Handle, blank header) (cre
 			err = engine.Invalid("ErrorRate is %v, and the stored filter has %v", c.ErrorRate, stored.rate)
 		}
 		return stored, err
-	}).Run(ctx)
+	}))
 	return created && err == nil, stored, err
 }
 
@@ -78,7 +80,7 @@ func (c Config) create(ctx context.Context, h *client.Handle, blank header) (cre
 // missed. If Build fails, or its process dies, they go on doing so until a Build
 // finishes. When a rival Build takes over, this one gives ErrNoFilter.
 func (f *Filter[T]) Build(ctx context.Context, source iter.Seq2[T, error]) error {
-	return engine.Named(building.name, f.Key(), f.build(ctx, source))
+	return handle.Do(ctx, &f.Handle, building.name, func(ctx context.Context) error { return f.build(ctx, source) })
 }
 
 func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error]) error {
@@ -131,7 +133,7 @@ func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error]) error
 		}
 	}
 	finish := func(h *client.Handle) client.Op[struct{}] { return finishOp(h, building.name, blank.id) }
-	return engine.Stream(ctx, handle.Client(&f.Handle), maxShards, handle.Map(slices.Values(f.config.keys(&f.Handle)), finish), nil)
+	return handle.RunAll(ctx, &f.Handle, maxShards, handle.Map(slices.Values(f.config.keys(&f.Handle)), finish), nil)
 }
 
 // start puts an empty, loading filter in every key.
@@ -141,8 +143,9 @@ func (c Config) start(ctx context.Context, h *client.Handle, blank header) error
 	}
 	start := func(h *client.Handle, state byte) error {
 		blank.state = state
-		d := handle.Script(h, building.name, engine.Once, startScript, staging(h), c.spec(h.Key(), blank)...)
-		return engine.Exec(ctx, handle.Op(d, reply.None))
+		d := handle.Script(h, building.name, engine.Once, startScript, c.spec(h.Key(), blank)...)
+		_, err := handle.Send(ctx, handle.Op(d.WithHelpers(stagingRole), reply.None))
+		return err
 	}
 	if c.Shards > 1 {
 		if err := start(h, sharded); err != nil {
@@ -160,22 +163,14 @@ func (c Config) start(ctx context.Context, h *client.Handle, blank header) error
 // load adds one pass of a Build. Nobody asks which items were new, so it may repeat
 // a pass whose outcome is unknown.
 func (c Config) load(ctx context.Context, j job, data []string) error {
-	for attempt := 0; ; attempt++ {
-		err := c.run(ctx, j, data, make([]bool, len(data)))
-		if !errors.Is(err, client.ErrUnknownOutcome) || !handle.Client(j.handle).Conn().Backoff(ctx, attempt) {
-			return err
-		}
-	}
+	unknown := func(err error) bool { return errors.Is(err, client.ErrUnknownOutcome) }
+	return handle.Client(j.handle).Conn().Retry(ctx, unknown, func() error { return c.run(ctx, j, data, make([]bool, len(data))) })
 }
 
 func finishOp(h *client.Handle, name, id string) client.Op[struct{}] {
-	return handle.Op(handle.Script(h, name, engine.Once, finishScript, staging(h), id), reply.None)
+	return handle.Op(handle.Script(h, name, engine.Once, finishScript, id).WithHelpers(stagingRole), reply.None)
 }
 
 const stagingRole = "building"
 
 func stagingKey(key string) string { return slot.Helper(key, stagingRole) }
-
-func staging(h *client.Handle) []*client.Handle {
-	return []*client.Handle{handle.Helper(h, stagingRole)}
-}

@@ -33,9 +33,10 @@ type Filter[T any] struct {
 // Info, adds and lookups ErrInvalid.
 func New[T any](c *client.Client, name string, cfg Config) *Filter[T] {
 	f := &Filter[T]{config: cfg}
-	handle.BindIdentities(&f.Handle, &f.coder, (*engine.Client)(c), name)
+	f.Handle, f.coder = handle.OfIdentities[T](c, name)
+	handle.Of(&f.Handle).SetFresh()
 	if cfg.Shards > 1 && cfg.Shards <= maxShards {
-		handle.Spread(&f.Handle, cfg.Shards)
+		handle.Of(&f.Handle).SetParts(cfg.Shards)
 	}
 	return f
 }
@@ -51,10 +52,10 @@ func (f *Filter[T]) check() error {
 	if err := f.config.check(); err != nil {
 		return err
 	}
-	if f.config.Shards > 1 && handle.ExpiryOf(&f.Handle).Mode == handle.Renew {
+	if f.config.Shards > 1 && handle.Of(&f.Handle).Expiry().Mode == engine.Renew {
 		return engine.Invalid("with Shards, WithTTL would let a quiet shard expire alone: use WithTTLIfNone, WithDeadline or Expire")
 	}
-	return handle.Check(&f.Handle)
+	return handle.Of(&f.Handle).Err()
 }
 
 // Add adds item and reports whether it is new. Of several processes that add the
@@ -80,7 +81,7 @@ func (f *Filter[T]) single(a *action, item T) client.Op[bool] {
 		err = f.check()
 	}
 	if err != nil {
-		return engine.Failed[bool](a.name, f.Key(), err)
+		return handle.Failed[bool](&f.Handle, a.name, err)
 	}
 	d, h := digestOf(data), &f.Handle
 	if f.config.Shards > 1 {
@@ -103,11 +104,12 @@ func (f *Filter[T]) ContainsMany(ctx context.Context, items []T) ([]bool, error)
 }
 
 func (f *Filter[T]) many(ctx context.Context, a *action, items []T) ([]bool, error) {
-	if err := f.check(); err != nil {
-		return nil, engine.Named(a.name, f.Key(), err)
-	}
-	flags, err := inPasses(a, f.coder, items, func(data []string, flags []bool) error {
-		return f.config.run(ctx, job{action: a, handle: &f.Handle}, data, flags)
+	return handle.Call(ctx, &f.Handle, a.name, func(ctx context.Context) ([]bool, error) {
+		if err := f.check(); err != nil {
+			return nil, err
+		}
+		return inPasses(a, f.coder, items, func(data []string, flags []bool) error {
+			return f.config.run(ctx, job{action: a, handle: &f.Handle}, data, flags)
+		})
 	})
-	return flags, engine.Named(a.name, f.Key(), err)
 }

@@ -24,15 +24,20 @@ type Info struct {
 
 // Info describes the filter, or gives ErrNoFilter.
 func (f *Filter[T]) Info(ctx context.Context) (Info, error) {
-	const name = "bloom.Info"
+	return handle.Call(ctx, &f.Handle, infoName, f.info)
+}
+
+const infoName = "bloom.Info"
+
+func (f *Filter[T]) info(ctx context.Context) (Info, error) {
 	if err := f.check(); err != nil {
-		return Info{}, engine.Named(name, f.Key(), err)
+		return Info{}, err
 	}
 	var sum Info
 	for _, key := range f.config.keys(&f.Handle) {
-		h, info, err := inspect(ctx, key, name)
+		h, info, err := inspect(ctx, key, infoName)
 		if h.heads() {
-			err = engine.Named(name, f.Key(), codes["SHARDED"])
+			err = codes["SHARDED"]
 		}
 		if err != nil {
 			return Info{}, err
@@ -64,7 +69,7 @@ func (h header) info() Info {
 
 // inspect returns the header at a key, or the figures of the native filter there.
 func inspect(ctx context.Context, key *client.Handle, name string) (h header, native Info, err error) {
-	h, err = handle.Op(handle.Script(key, name, engine.Read, inspectScript, nil), func(r any) (header, error) {
+	h, err = handle.Send(ctx, handle.Op(handle.Script(key, name, engine.Read, inspectScript), func(r any) (header, error) {
 		if data, ok := r.(string); ok {
 			return parseHeader(data)
 		}
@@ -81,6 +86,6 @@ func inspect(ctx context.Context, key *client.Handle, name string) (h header, na
 				native.Items = n
 			}
 		})
-	}).Run(ctx)
+	}))
 	return h, native, err
 }

@@ -20,9 +20,9 @@ type action struct {
 }
 
 var (
-	adding   = &action{"bloom.Add", true, engine.Once, mergeItems()}
+	adding   = &action{"bloom.Add", true, engine.SameData, mergeItems()}
 	looking  = &action{"bloom.Contains", false, engine.Read, mergeItems()}
-	building = &action{"bloom.Build", true, engine.Idempotent, nil}
+	building = &action{"bloom.Build", true, engine.Guarded, nil}
 )
 
 // scriptItems is the most items in one script. Each may visit every layer.
@@ -37,31 +37,32 @@ const (
 	yes, noRoom                   = 1, 2
 )
 
-// mergeItems merges requests whose own arguments are one digest and one item.
+// mergeItems merges requests for one item each, whose last arguments are its digest and its bytes.
 func mergeItems() *engine.Merge {
-	return &engine.Merge{
-		Limit: 2 * scriptItems,
-		Join: func(args []any, members []*engine.Call) []any {
-			at, digests := len(args), make([]byte, 0, len(members)*digestBytes)
-			args = append(args, nil)
-			for _, member := range members {
-				own := member.OwnArgs()
-				digests, args = append(digests, own[0].(string)...), append(args, own[1])
+	return &engine.Merge{Limit: 4 * scriptItems, Join: func(members []*engine.Call) engine.Merged {
+		r := *members[0].Request
+		shared := len(r.Args) - 2
+		digests, items := make([]byte, 0, len(members)*digestBytes), make([]any, len(members))
+		for i, member := range members {
+			digests = append(digests, member.Args[shared].(string)...)
+			items[i] = member.Args[shared+1]
+		}
+		r.Args = slices.Concat(r.Args[:shared], []any{digests}, items)
+		return engine.Merged{Request: &r, Split: func(r, _ any) bool {
+			flags, err := flagsOf(r, len(members))
+			for i, member := range members {
+				switch {
+				case err != nil:
+					member.Err = err
+				case i == 0: // it reports any growth
+					member.Reply = r.(string)[:2]
+				default:
+					member.Reply = plainReplies[min(flags[i], noRoom)]
+				}
 			}
-			args[at] = digests
-			return args
-		},
-		Part: func(r any, i int) (any, error) {
-			all, _ := r.(string)
-			switch {
-			case i+1 >= len(all):
-				return nil, reply.Unexpected(r)
-			case i == 0:
-				return all[:2], nil
-			}
-			return plainReplies[min(all[i+1], noRoom)], nil
-		},
-	}
+			return false
+		}}
+	}}
 }
 
 var plainReplies = [...]any{"\x00\x00", "\x00\x01", "\x00\x02"}
@@ -77,31 +78,23 @@ type job struct {
 
 // draft calls items.lua. Its last arguments are the digests and the items.
 func (j job) draft(digests any, items ...any) handle.Draft {
-	h, e := j.handle, handle.Expiry{}
-	if j.add {
-		e = handle.ExpiryOf(h)
-	}
-	var id, mode any = "", j.add
+	var mode any = j.add
 	if j.onClient {
 		mode = 2
 	}
-	if j.id != "" {
-		id = j.id
-	}
-	r := itemsScript.Request(j.name, j.effect, []string{h.Key()}, len(items), uint8(e.Mode), e.Millis, mode, id, j.prepaid, digests)
-	r.Args = append(r.Args, items...)
-	return handle.From(h, r)
+	d := handle.Script(j.handle, j.name, j.effect, itemsScript, append([]any{mode, j.id, j.prepaid, digests}, items...)...)
+	d.FollowUp = withStaging
+	return d
 }
 
 // withStaging names the staging key too, once the script has asked for it. A call
 // with two keys is refused for as long as their slot migrates, so it is not the rule.
-func withStaging(r *engine.Request, err error) *engine.Request {
-	if !engine.Says(err, "STAGED") || r.Args[2] != 1 {
+func withStaging(r *engine.Request, _ any, err error) *engine.Request {
+	if err == nil || !engine.Says(err, "STAGED") || len(r.Others) > 0 {
 		return nil
 	}
 	both := *r
-	both.Args = slices.Concat(r.Args[:2], []any{2, r.Key, stagingKey(r.Key)}, r.Args[4:])
-	both.SetOthers(4, 5)
+	both.Others = []string{stagingKey(r.Key)}
 	return &both
 }
 
@@ -112,7 +105,8 @@ func (j job) single(d digest, data string) client.Op[bool] {
 }
 
 func singleOp(h *client.Handle, a *action, d handle.Draft) client.Op[bool] {
-	if d = d.Merging(a.merge, 2); !a.add {
+	d.Merge = a.merge
+	if !a.add {
 		return handle.Op(d, decodeSingle)
 	}
 	c, key := handle.Client(h), h.Key()
@@ -134,14 +128,14 @@ func decodeSingle(r any) (bool, error) {
 func flagsOf(r any, n int) (string, error) {
 	all, err := reply.String(r)
 	if err != nil || len(all) != 1+n {
-		return "", fmt.Errorf("unexpected reply %q for %d items", r, n)
+		return "", fmt.Errorf("unexpected reply of type %T for %d items", r, n)
 	}
 	return all[1:], nil
 }
 
 func noteGrowth(ctx context.Context, c *engine.Client, key string, r any) {
 	if all, _ := r.(string); all != "" && all[0] == hasGrown {
-		c.Notify(ctx, engine.Event{Kind: engine.FilterGrew, Key: key})
+		c.Notify(ctx, client.Event{Kind: client.FilterGrew, Key: key})
 	}
 }
 
@@ -153,7 +147,7 @@ func scripted(
 	draft func(digests any, items ...any) handle.Draft,
 ) (native bool, err error) {
 	c, full := handle.Client(h), false
-	err = engine.Stream(ctx, c, 1+tripItems/size, handle.Map(slices.Chunk(indexes, size), func(chunk []int32) client.Op[struct{}] {
+	err = handle.RunAll(ctx, h, 1+tripItems/size, handle.Map(slices.Chunk(indexes, size), func(chunk []int32) client.Op[struct{}] {
 		var items []any
 		digests, wire := make([]digest, len(chunk)), make([]byte, 0, len(chunk)*digestBytes)
 		for n, i := range chunk {

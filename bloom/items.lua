@@ -40,7 +40,8 @@ if ARGV[3] == '2' and not f.native then
 end
 local layers = #f
 local flags = probe(f, add, digests, 7, nil, ARGV[5] + 0)
-if add then
+-- An add for which nothing fitted has failed.
+if add and math.min(unpack(flags)) < 2 then
   expire(KEYS[1], ARGV[1], ARGV[2])
 end
 return char(f.native and 1 or #f > layers and 2 or 0, unpack(flags))

@@ -57,7 +57,7 @@ func (j job) script(ctx context.Context, b *batch, indexes []int32, raw bool) (n
 
 // direct reports whether plain BF.* commands can do j.
 func (j job) direct() bool {
-	return j.id == "" && (!j.add || handle.ExpiryOf(j.handle).Mode == handle.Plain)
+	return j.id == "" && (!j.add || handle.Of(j.handle).Expiry().Mode == engine.Plain)
 }
 
 // hints remembers which back end recently used keys had, for handles old and new.

@@ -45,7 +45,7 @@ func (j job) native(ctx context.Context, b *batch) error {
 		return j.nativeLookup(ctx, b)
 	}
 	full, start := false, 0
-	err := engine.Stream(ctx, handle.Client(j.handle), 8, handle.Map(slices.Chunk(b.data, nativeItems), func(items []string) client.Op[bool] {
+	err := handle.RunAll(ctx, j.handle, 8, handle.Map(slices.Chunk(b.data, nativeItems), func(items []string) client.Op[bool] {
 		flags := b.flags[start : start+len(items)]
 		start += len(items)
 		return j.nativeOp(flags, items, "bf.insert", "nocreate", "items")
@@ -73,7 +73,7 @@ func (j job) nativeLookup(ctx context.Context, b *batch) error {
 			end := min(at+nativeItems, len(b.data))
 			ops = append(ops, j.nativeOp(b.flags[at:end], b.data[at:end], "bf.mexists"))
 		}
-		if err := engine.Transact(ctx, handle.Client(j.handle), ops); errors.Is(err, client.ErrUnsupported) {
+		if err := handle.Transact(ctx, j.handle, slices.Values(ops)); errors.Is(err, client.ErrUnsupported) {
 			return errReplaced
 		} else if err != nil {
 			return err
@@ -85,12 +85,12 @@ func (j job) nativeLookup(ctx context.Context, b *batch) error {
 // nativeOp sets flags, and reports whether there was one for every item. A full
 // filter answers with errors, and RedisBloom stops at the first.
 func (j job) nativeOp(flags []bool, items []string, command any, options ...any) client.Op[bool] {
-	args := append(append(make([]any, 0, 2+len(options)+len(items)), command, j.handle.Key()), options...)
+	args := handle.NewArgs(len(options) + len(items))
+	args.Add(options...)
 	for _, item := range items {
-		args = append(args, item)
+		args.AddString(item)
 	}
-	r := &engine.Request{Name: j.name, Key: j.handle.Key(), Effect: j.effect, Args: args}
-	return handle.Op(handle.From(j.handle, r), func(r any) (bool, error) {
+	return handle.Op(handle.Command(j.handle, j.name, j.effect, command, args.List()...), func(r any) (bool, error) {
 		answers, err := reply.Array(r)
 		complete := len(answers) == len(flags)
 		for i, answer := range answers[:min(len(answers), len(flags))] {

@@ -3,10 +3,12 @@ package bloom
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/binding"
 	"github.com/rediskit/rediskit/internal/civil"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -84,7 +86,8 @@ type Rolling[T any] struct {
 // cfg.Shards is not allowed.
 func NewRolling[T any](c *client.Client, name string, cfg Config, w Window) *Rolling[T] {
 	r := &Rolling[T]{config: cfg, window: w}
-	handle.BindIdentities(&r.handle, &r.coder, (*engine.Client)(c), name)
+	r.handle, r.coder = handle.OfIdentities[T](c, name)
+	handle.Of(&r.handle).SetFresh()
 	return r
 }
 
@@ -116,7 +119,7 @@ func (r *Rolling[T]) ContainsMany(ctx context.Context, items []T) ([]bool, error
 }
 
 var (
-	rollingAdd    = &action{"bloom.Rolling.Add", true, engine.Once, nil}
+	rollingAdd    = &action{"bloom.Rolling.Add", true, engine.SameData, nil}
 	rollingLookup = &action{"bloom.Rolling.Contains", false, engine.Read, mergeItems()}
 )
 
@@ -127,22 +130,23 @@ func (r *Rolling[T]) single(a *action, item T) client.Op[bool] {
 		data, err = r.coder.Encode(item)
 	}
 	if err != nil {
-		return engine.Failed[bool](a.name, r.Key(), err)
+		return handle.Failed[bool](&r.handle, a.name, err)
 	}
 	return singleOp(&r.handle, a, draft(string(digestOf(data).appendTo(nil)), data))
 }
 
 func (r *Rolling[T]) many(ctx context.Context, a *action, items []T) ([]bool, error) {
-	draft, err := r.drafter(a)
-	if err != nil {
-		return nil, engine.Named(a.name, r.Key(), err)
-	}
-	flags, err := inPasses(a, r.coder, items, func(data []string, flags []bool) error {
-		b := &batch{data: data, flags: flags}
-		_, err := scripted(ctx, &r.handle, b, b.all(), min(max(512/r.window.Keep, 4), scriptItems), true, draft)
-		return err
+	return handle.Call(ctx, &r.handle, a.name, func(ctx context.Context) ([]bool, error) {
+		draft, err := r.drafter(a)
+		if err != nil {
+			return nil, err
+		}
+		return inPasses(a, r.coder, items, func(data []string, flags []bool) error {
+			b := &batch{data: data, flags: flags}
+			_, err := scripted(ctx, &r.handle, b, b.all(), min(max(512/r.window.Keep, 4), scriptItems), true, draft)
+			return err
+		})
 	})
-	return flags, engine.Named(a.name, r.Key(), err)
 }
 
 // drafter returns a function that calls rolling.lua for the window of this moment.
@@ -160,18 +164,18 @@ func (r *Rolling[T]) drafter(a *action) (func(digests any, items ...any) handle.
 			return nil, err
 		}
 		blank.id = newID()
-		argv = append(append(argv, handle.Millis(ttl)), cfg.spec(keys[1], blank)...)
+		argv = append(append(argv, binding.Millis(ttl)), cfg.spec(keys[1], blank)...)
 	}
 	return func(digests any, items ...any) handle.Draft {
-		req := rollingScript.Request(a.name, a.effect, keys, 1+len(items), argv...)
-		req.Args = append(append(req.Args, digests), items...)
-		return handle.From(&r.handle, req)
+		d := handle.Script(&r.handle, a.name, a.effect, rollingScript, slices.Concat(argv, []any{digests}, items)...)
+		d.Others = keys[1:]
+		return d
 	}, nil
 }
 
 // keys returns the KEYS of rolling.lua, and for how long the current period counts.
 func (r *Rolling[T]) keys() (keys []string, ttl time.Duration, err error) {
-	if err := cmp.Or(r.config.check(), r.window.check(), handle.Check(&r.handle)); err != nil {
+	if err := cmp.Or(r.config.check(), r.window.check(), handle.Of(&r.handle).Err()); err != nil {
 		return nil, 0, err
 	}
 	if r.config.Shards > 1 {
@@ -203,7 +207,9 @@ func (r *Rolling[T]) DeleteOp() client.Op[bool] {
 	const name = "bloom.Rolling.Delete"
 	keys, _, err := r.keys()
 	if err != nil {
-		return engine.Failed[bool](name, r.Key(), err)
+		return handle.Failed[bool](&r.handle, name, err)
 	}
-	return handle.Op(handle.From(&r.handle, forgetScript.Request(name, engine.Once, keys, 0)), reply.Bool)
+	d := handle.Script(&r.handle, name, engine.SameData, forgetScript)
+	d.Others = keys[1:]
+	return handle.Op(d, reply.Bool)
 }

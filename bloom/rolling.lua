@@ -1,11 +1,11 @@
 -- Adds items to the current period of a rolling filter, or looks them up in all.
 -- KEYS    the rolling filter's name, which only routes the call; the current period; the others
--- ARGV    1 to add, 0 to look up; to add, the TTL of the current period in ms, and the
+-- ARGV    two that it ignores; 1 to add, 0 to look up; to add, the TTL of the current period in ms, and the
 --         five elements that make.lua reads; the digests; the items
 -- Reply   as of items.lua, with 1 for an added item only if no period had it
 -- Resend  safe for a lookup; an add would call its items present
-local add = ARGV[1] == '1'
-local at = add and 8 or 2
+local add = ARGV[3] == '1'
+local at = add and 10 or 4
 local digests = ARGV[at]
 
 local seen
@@ -25,11 +25,11 @@ end
 
 local key = KEYS[2]
 if call('EXISTS', key) == 0 then
-  local failed = make(key, 3)
+  local failed = make(key, 5)
   if failed then
     return failed
   end
-  call('PEXPIRE', key, ARGV[2])
+  call('PEXPIRE', key, ARGV[4])
 end
 local f, failed = open(key)
 if not f or not f.native and f.state ~= 'b' then

@@ -4,7 +4,6 @@ import (
 	"embed"
 
 	"github.com/rediskit/rediskit/internal/engine"
-	"github.com/rediskit/rediskit/internal/handle"
 )
 
 //go:embed *.lua
@@ -12,7 +11,7 @@ var lua embed.FS
 
 // Each script is its own file, after the files that define what it calls.
 var (
-	itemsScript   = script("probe.lua", "items.lua").Instead(withStaging)
+	itemsScript   = script("probe.lua", "items.lua")
 	rollingScript = script("probe.lua", "make.lua", "rolling.lua")
 	createScript  = script("make.lua", "create.lua")
 	startScript   = script("make.lua", "start.lua")
@@ -23,7 +22,7 @@ var (
 )
 
 func script(files ...string) *engine.Script {
-	parts := []string{handle.ExpireLua}
+	var parts []string
 	for _, file := range append([]string{"header.lua"}, files...) {
 		source, err := lua.ReadFile(file)
 		if err != nil {
@@ -31,5 +30,5 @@ func script(files ...string) *engine.Script {
 		}
 		parts = append(parts, string(source))
 	}
-	return engine.NewScript(parts...).Failing(codes)
+	return engine.NewExpiringScript(parts...).Failing(codes)
 }

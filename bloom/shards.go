@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 )
 
@@ -44,40 +44,33 @@ func (c Config) run(ctx context.Context, j job, data []string, flags []bool) err
 		batches[n].data, indexes[n] = append(batches[n].data, item), append(indexes[n], int32(i))
 	}
 
-	var (
-		wg     sync.WaitGroup
-		turns  = make(chan struct{}, shardsAtOnce)
-		failed atomic.Pointer[error]
-		full   atomic.Bool
-	)
+	var full atomic.Bool
+	var failed atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(shardsAtOnce)
 	for n := range batches {
 		b, shard := &batches[n], j
-		if len(b.data) == 0 || failed.Load() != nil {
+		if len(b.data) == 0 || failed.Load() {
 			continue
 		}
 		shard.handle, b.flags = handle.Part(j.handle, n), make([]bool, len(b.data))
-		turns <- struct{}{}
-		wg.Go(func() {
-			defer func() { <-turns }()
+		group.Go(func() error {
 			err := shard.many(ctx, b)
 			for k, i := range indexes[n] {
 				flags[i] = b.flags[k]
 			}
 			if errors.Is(err, ErrFull) {
 				full.Store(true)
-			} else if err != nil {
-				failed.CompareAndSwap(nil, &err)
+				return nil
 			}
+			failed.CompareAndSwap(false, err != nil)
+			return err
 		})
 	}
-	wg.Wait()
-	switch {
-	case failed.Load() != nil:
-		return *failed.Load()
-	case full.Load():
-		return ErrFull
+	if err := group.Wait(); err != nil || !full.Load() {
+		return err
 	}
-	return nil
+	return ErrFull
 }
 
 // createShards is Create for a sharded filter. The header is in state creating until
@@ -114,13 +107,13 @@ func (c Config) createShards(ctx context.Context, h *client.Handle, blank header
 			return false, err
 		}
 	}
-	err = engine.Exec(ctx, finishOp(h, "bloom.Create", stored.id))
+	_, err = handle.Send(ctx, finishOp(h, "bloom.Create", stored.id))
 	return created && err == nil, err
 }
 
 func (c Config) countShards(ctx context.Context, h *client.Handle) (present int, err error) {
 	ops := handle.Map(slices.Values(c.keys(h)), (*client.Handle).ExistsOp)
-	err = engine.Stream(ctx, handle.Client(h), maxShards, ops, func(exists bool) {
+	err = handle.RunAll(ctx, h, maxShards, ops, func(exists bool) {
 		if exists {
 			present++
 		}
@@ -138,8 +131,9 @@ func (c Config) dropOtherShards(ctx context.Context, h *client.Handle) error {
 	if err != nil || old.shards == c.shards() || !old.heads() {
 		return err
 	}
-	whole := handle.Head(h)
-	handle.Spread(whole, old.shards)
-	_, err = whole.Delete(ctx)
-	return err
+	head := handle.WithKey(h, h.Key())
+	whole := *head
+	handle.Of(&whole).SetParts(old.shards)
+	keys := append(Config{Shards: old.shards}.keys(&whole), head)
+	return handle.RunAll(ctx, h, maxShards, handle.Map(slices.Values(keys), (*client.Handle).DeleteOp), nil)
 }

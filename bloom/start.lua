@@ -11,6 +11,7 @@ if failed and sub(failed.err, 1, 9) == 'WRONGTYPE' then
   return failed
 end
 
+local mode, ms = surviving(key, ARGV[1], ARGV[2])
 -- A server that is out of memory refuses a script's first write, unless that deletes.
 call('SET', staging, '')
 call('DEL', staging)
@@ -28,5 +29,5 @@ else
     makeBitmap(key, header)
   end
 end
-expire(key, ARGV[1], ARGV[2])
+expire(key, mode, ms)
 return 1

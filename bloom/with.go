@@ -6,24 +6,26 @@ import (
 	"time"
 
 	"github.com/rediskit/rediskit/codec"
+	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 )
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (f Filter[T]) WithTTL(ttl time.Duration) *Filter[T] {
-	handle.SetTTL(&f.Handle, handle.Renew, ttl)
+	handle.Of(&f.Handle).SetTTL(engine.Renew, ttl)
 	return &f
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (f Filter[T]) WithTTLIfNone(ttl time.Duration) *Filter[T] {
-	handle.SetTTL(&f.Handle, handle.IfNone, ttl)
+	handle.Of(&f.Handle).SetTTL(engine.IfNone, ttl)
 	return &f
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (f Filter[T]) WithDeadline(t time.Time) *Filter[T] {
-	handle.SetDeadline(&f.Handle, t)
+	handle.Of(&f.Handle).SetDeadline(t)
 	return &f
 }
 

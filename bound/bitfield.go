@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/rediskit/rediskit/client"
@@ -50,7 +51,7 @@ type BitField[N Integer] struct {
 
 // NewBitField binds a BitField to the key name.
 func NewBitField[N Integer](c *client.Client, name string, o BitFieldOptions) *BitField[N] {
-	return &BitField[N]{handle.New((*engine.Client)(c), name), o}
+	return &BitField[N]{handle.New(c, name), o}
 }
 
 // encoding returns the width, whether N is signed, and what is wrong with the
@@ -62,7 +63,7 @@ func (f *BitField[N]) encoding(offset int64) (width int64, signed bool, err erro
 	switch mode := f.options.Overflow; {
 	case width < 1 || width > int64(most):
 		return 1, signed, engine.Invalid("Bits is %d, and must be from 1 to %d", width, most)
-	case overflowWords[mode] == nil:
+	case !slices.Contains([]Overflow{"", Fail, Wrap, Saturate}, mode):
 		return 1, signed, engine.Invalid("Overflow is %q, and must be Fail, Wrap or Saturate", string(mode))
 	}
 	return width, signed, checkRange(offset, offset+width-1)
@@ -78,7 +79,7 @@ func (f *BitField[N]) GetOp(offset int64) client.Op[N] {
 	width, signed, err := f.encoding(offset)
 	// BITFIELD GET past the end of a string crashes Kvrocks.
 	d := handle.Read(&f.Handle, "BitField.Get", "getrange", offset/8, (offset+width-1)/8)
-	return handle.Op(d.Unless(err), func(r any) (N, error) {
+	return handle.Op(d.Check(err), func(r any) (N, error) {
 		data, err := reply.Text(r)
 		n := -int64(bit(signed && bitAt(data, offset%8)))
 		for i := range width {
@@ -99,7 +100,7 @@ func (f *BitField[N]) SetOp(offset int64, value N) client.Op[N] {
 	d := f.write("BitField.Set", "set", offset, int64(value))
 	width, signed, _ := f.encoding(offset)
 	if above := value >> (width - int64(bit(signed))); above != 0 && (!signed || above != ^N(0)) {
-		d = d.Unless(engine.Invalid("value is %d, and must fit in %d bits", value, width))
+		d = d.Check(engine.Invalid("the value must fit in %d bits", width))
 	}
 	return handle.Op(d, decodeField[N])
 }
@@ -116,23 +117,16 @@ func (f *BitField[N]) IncrByOp(offset, delta int64) client.Op[N] {
 
 func (f *BitField[N]) write(name string, action any, offset, amount int64) handle.Draft {
 	width, signed, err := f.encoding(offset)
-	if width > 53 && handle.ExpiryOf(&f.Handle).Mode != handle.Plain {
+	if mode := handle.Of(&f.Handle).Expiry().Mode; width > 53 && mode != engine.Plain && mode != engine.Keep {
 		err = cmp.Or(err, fmt.Errorf("%w: an expiry with more than 53 bits, which Lua would round", client.ErrUnsupported))
 	}
-	mode := overflowWords[f.options.Overflow]
-	return handle.Write(&f.Handle, name, engine.Once, "bitfield", "overflow", mode, action, typeWords[bit(signed)][width], offset, amount).Unless(err)
+	kind := "u"
+	if signed {
+		kind = "i"
+	}
+	overflow := string(cmp.Or(f.options.Overflow, Fail))
+	return handle.Write(&f.Handle, name, engine.Once, "bitfield", "overflow", overflow, action, kind+strconv.FormatInt(width, 10), offset, amount).Check(err)
 }
-
-// The words of BITFIELD, boxed once and not for each call.
-var (
-	overflowWords = map[Overflow]any{"": "fail", Fail: "fail", Wrap: "wrap", Saturate: "sat"}
-	typeWords     = func() (words [2][65]any) {
-		for width := range 65 {
-			words[0][width], words[1][width] = "u"+strconv.Itoa(width), "i"+strconv.Itoa(width)
-		}
-		return words
-	}()
-)
 
 var oneInt = reply.Only(reply.Int)
 

@@ -2,7 +2,6 @@ package bound
 
 import (
 	"context"
-	_ "embed"
 	"iter"
 	"math/bits"
 
@@ -25,19 +24,19 @@ type BitSet struct {
 
 // NewBitSet binds a BitSet to the key name.
 func NewBitSet(c *client.Client, name string) *BitSet {
-	return &BitSet{handle.New((*engine.Client)(c), name)}
+	return &BitSet{handle.New(c, name)}
 }
 
 func checkOffset(offset int64) error {
 	if offset < 0 || offset > MaxOffset {
-		return engine.Invalid("offset is %d, and must be from 0 to %d", offset, MaxOffset)
+		return engine.Invalid("an offset must be from 0 to %d", MaxOffset)
 	}
 	return nil
 }
 
 func checkRange(first, last int64) error {
 	if first < 0 || first > last || last > MaxOffset {
-		return engine.Invalid("first is %d and last %d, and they must be in order from 0 to %d", first, last, MaxOffset)
+		return engine.Invalid("the first and the last offset must be in order, from 0 to %d", MaxOffset)
 	}
 	return nil
 }
@@ -50,17 +49,17 @@ func bit(value bool) int {
 }
 
 // Set gives the bit at offset a value, and returns the one it had (SETBIT).
-func (b *BitSet) Set(ctx context.Context, offset int64, value bool) (bool, error) {
+func (b *BitSet) Set(ctx context.Context, offset int64, value bool) (before bool, err error) {
 	return b.SetOp(offset, value).Run(ctx)
 }
 
 // SetOp is the Op of Set.
 func (b *BitSet) SetOp(offset int64, value bool) client.Op[bool] {
-	return handle.Op(setBit(&b.Handle, "BitSet.Set", engine.Once, offset, value), reply.Bool)
+	return handle.Op(setBit(&b.Handle, "BitSet.Set", engine.SameData, offset, value), reply.Bool)
 }
 
 func setBit(h *client.Handle, name string, effect engine.Effect, offset int64, value bool) handle.Draft {
-	return handle.Write(h, name, effect, "setbit", offset, bit(value)).Unless(checkOffset(offset))
+	return handle.Write(h, name, effect, "setbit", offset, bit(value)).Check(checkOffset(offset))
 }
 
 // Get returns the bit at offset (GETBIT).
@@ -72,7 +71,7 @@ func (b *BitSet) Get(ctx context.Context, offset int64) (bool, error) {
 func (b *BitSet) GetOp(offset int64) client.Op[bool] { return getBit(&b.Handle, "BitSet.Get", offset) }
 
 func getBit(h *client.Handle, name string, offset int64) client.Op[bool] {
-	return handle.Op(handle.Read(h, name, "getbit", offset).Unless(checkOffset(offset)), reply.Bool)
+	return handle.Op(handle.Read(h, name, "getbit", offset).Check(checkOffset(offset)), reply.Bool)
 }
 
 // Count returns the number of set bits (BITCOUNT).
@@ -81,76 +80,6 @@ func (b *BitSet) Count(ctx context.Context) (int64, error) { return b.CountOp().
 // CountOp is the Op of Count.
 func (b *BitSet) CountOp() client.Op[int64] {
 	return handle.Op(handle.Read(&b.Handle, "BitSet.Count", "bitcount"), reply.Int)
-}
-
-var (
-	//go:embed bitset_count.lua
-	bitCountLua string
-	//go:embed bitset_find.lua
-	bitFindLua string
-	//go:embed bitset_fill.lua
-	bitFillLua string
-
-	bitCountScript = engine.NewScript(bitCountLua)
-	bitFindScript  = engine.NewScript(bitFindLua)
-	bitFillScript  = engine.NewScript(handle.ExpireLua, bitFillLua)
-)
-
-// CountRange returns the number of set bits from first to last.
-func (b *BitSet) CountRange(ctx context.Context, first, last int64) (int64, error) {
-	return b.CountRangeOp(first, last).Run(ctx)
-}
-
-// CountRangeOp is the Op of CountRange.
-func (b *BitSet) CountRangeOp(first, last int64) client.Op[int64] {
-	return handle.Op(b.countBits("BitSet.CountRange", first, last).Unless(checkRange(first, last)), reply.Int)
-}
-
-func (b *BitSet) countBits(name string, first, last int64) handle.Draft {
-	if first%8 == 0 && last%8 == 7 {
-		return handle.Read(&b.Handle, name, "bitcount", first/8, last/8)
-	}
-	return handle.Script(&b.Handle, name, engine.Read, bitCountScript, nil, first, last)
-}
-
-// Find returns the offset of the first bit from first to last that has value
-// (BITPOS), or ErrNotFound.
-func (b *BitSet) Find(ctx context.Context, first, last int64, value bool) (int64, error) {
-	return b.FindOp(first, last, value).Run(ctx)
-}
-
-// FindOp is the Op of Find.
-func (b *BitSet) FindOp(first, last int64, value bool) client.Op[int64] {
-	d := handle.Script(&b.Handle, "BitSet.Find", engine.Read, bitFindScript, nil, first, last, bit(value))
-	return handle.Op(d.Unless(checkRange(first, last)), reply.Int)
-}
-
-// fillBits is the most bits that one command fills.
-const fillBits = 1 << 21
-
-// SetRange gives the bits from first to last a value. It is atomic for each
-// 2^21 bits. Clearing does not make the string longer.
-func (b *BitSet) SetRange(ctx context.Context, first, last int64, value bool) error {
-	if checkRange(first, last) != nil {
-		return engine.Exec(ctx, b.SetRangeOp(first, last, value))
-	}
-	// The end comes first, so that the server allocates the string once.
-	return engine.Stream(ctx, handle.Client(&b.Handle), 16, func(yield func(client.Op[struct{}]) bool) {
-		for end := last; end >= first; end = end&^(fillBits-1) - 1 {
-			if !yield(b.SetRangeOp(max(first, end&^(fillBits-1)), end, value)) {
-				return
-			}
-		}
-	}, nil)
-}
-
-// SetRangeOp is the Op of SetRange, for at most 2^21 bits.
-func (b *BitSet) SetRangeOp(first, last int64, value bool) client.Op[struct{}] {
-	d := handle.Script(&b.Handle, "BitSet.SetRange", engine.Idempotent, bitFillScript, nil, first, last, bit(value))
-	if d = d.Unless(checkRange(first, last)); last-first >= fillBits {
-		d = d.Unless(engine.Invalid("%d bits, and one Op takes at most %d: use SetRange", last-first+1, fillBits))
-	}
-	return handle.Op(d, reply.None)
 }
 
 // Ones iterates over the offsets of the set bits, in rising order. It reads the
@@ -205,14 +134,14 @@ func (b *BitSet) BytesOp() client.Op[[]byte] {
 
 // SetBytes replaces the whole string (SET).
 func (b *BitSet) SetBytes(ctx context.Context, data []byte) error {
-	return engine.Exec(ctx, b.SetBytesOp(data))
+	return b.SetBytesOp(data).Exec(ctx)
 }
 
 // SetBytesOp is the Op of SetBytes.
 func (b *BitSet) SetBytesOp(data []byte) client.Op[struct{}] {
 	const name = "BitSet.SetBytes"
 	if int64(len(data)) > MaxOffset/8+1 {
-		return engine.Failed[struct{}](name, b.Key(), engine.Invalid("%d bytes, and a string holds at most %d", len(data), MaxOffset/8+1))
+		return handle.Failed[struct{}](&b.Handle, name, engine.Invalid("%d bytes, and a string holds at most %d", len(data), MaxOffset/8+1))
 	}
-	return handle.Op(set(&b.Handle, name, engine.Idempotent, string(data), nil), reply.None)
+	return handle.Op(set(&b.Handle, name, engine.Idempotent, string(data)), reply.None)
 }

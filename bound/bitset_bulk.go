@@ -25,12 +25,17 @@ const (
 // SetMany gives the bits at offsets a value. Where they lie close together it
 // changes 64 KiB at a time; what others write meanwhile is kept.
 func (b *BitSet) SetMany(ctx context.Context, offsets []int64, value bool) error {
-	const name = "BitSet.SetMany"
+	return handle.Do(ctx, &b.Handle, setManyName, func(ctx context.Context) error { return b.setMany(ctx, offsets, value) })
+}
+
+const setManyName = "BitSet.SetMany"
+
+func (b *BitSet) setMany(ctx context.Context, offsets []int64, value bool) error {
 	if _, err := highest(offsets); err != nil {
-		return engine.Named(name, b.Key(), err)
+		return err
 	}
 	for pass := range slices.Chunk(offsets, bitsPerPass) {
-		if err := b.setPass(ctx, name, pass, value); err != nil {
+		if err := b.setPass(ctx, setManyName, pass, value); err != nil {
 			return err
 		}
 	}
@@ -39,25 +44,28 @@ func (b *BitSet) SetMany(ctx context.Context, offsets []int64, value bool) error
 
 // SetSeq is like SetMany, for an iterator.
 func (b *BitSet) SetSeq(ctx context.Context, offsets iter.Seq[int64], value bool) error {
-	var pass []int64
-	for offset := range offsets {
-		if pass = append(pass, offset); len(pass) == bitsPerPass {
-			if err := b.SetMany(ctx, pass, value); err != nil {
+	return handle.Do(ctx, &b.Handle, setManyName, func(ctx context.Context) error {
+		var pass []int64
+		for offset := range offsets {
+			pass = append(pass, offset)
+			if len(pass) < bitsPerPass {
+				continue
+			}
+			if err := b.setMany(ctx, pass, value); err != nil {
 				return err
 			}
 			pass = pass[:0]
 		}
-	}
-	return b.SetMany(ctx, pass, value)
+		return b.setMany(ctx, pass, value)
+	})
 }
 
 func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, value bool) error {
-	c := handle.Client(&b.Handle)
 	setOne := func(offset int64) client.Op[struct{}] {
 		return handle.Op(setBit(&b.Handle, name, engine.Idempotent, offset, value), reply.None)
 	}
 	oneByOne := func(offsets []int64) error {
-		return engine.Stream(ctx, c, engine.MaxTripCalls, handle.Map(slices.Values(offsets), setOne), nil)
+		return handle.RunAll(ctx, &b.Handle, engine.MaxTripCalls, handle.Map(slices.Values(offsets), setOne), nil)
 	}
 	if len(offsets) < fewBits {
 		return oneByOne(offsets)
@@ -78,7 +86,9 @@ func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, valu
 	contested, _, err := target.Update(ctx, dense, func(w window.Window, data []byte) {
 		for _, i := range w.Items {
 			at, mask := offsets[i]>>3-w.Offset, byte(0x80)>>(offsets[i]&7)
-			if data[at] |= mask; !value {
+			if value {
+				data[at] |= mask
+			} else {
 				data[at] &^= mask
 			}
 		}
@@ -88,12 +98,14 @@ func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, valu
 	}
 
 	sparse = append(sparse, contested...)
-	err = engine.Stream(ctx, c, 16, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
-		args := make([]any, 0, 4*len(items))
+	err = handle.RunAll(ctx, &b.Handle, 16, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
+		args := handle.NewBulkArgs(4 * len(items))
 		for _, i := range items {
-			args = append(args, "set", "u1", offsets[i], bit(value))
+			args.Add("set", "u1")
+			args.AddInt(offsets[i])
+			args.Add(bit(value))
 		}
-		return handle.Op(handle.Write(&b.Handle, name, engine.Idempotent, "bitfield", args...), reply.None)
+		return handle.Op(handle.Write(&b.Handle, name, engine.Idempotent, "bitfield", args.List()...), reply.None)
 	}), nil)
 	if errors.Is(err, client.ErrUnsupported) {
 		return oneByOne(pickAll(offsets, sparse))
@@ -104,25 +116,26 @@ func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, valu
 // GetMany returns the bits at offsets, in their order.
 func (b *BitSet) GetMany(ctx context.Context, offsets []int64) ([]bool, error) {
 	const name = "BitSet.GetMany"
-	if _, err := highest(offsets); err != nil {
-		return nil, engine.Named(name, b.Key(), err)
-	}
-	values := make([]bool, len(offsets))
-	for start := 0; start < len(offsets); start += bitsPerPass {
-		end := min(start+bitsPerPass, len(offsets))
-		if err := b.getPass(ctx, name, offsets[start:end], values[start:end]); err != nil {
+	return handle.Call(ctx, &b.Handle, name, func(ctx context.Context) ([]bool, error) {
+		if _, err := highest(offsets); err != nil {
 			return nil, err
 		}
-	}
-	return values, nil
+		values := make([]bool, len(offsets))
+		for start := 0; start < len(offsets); start += bitsPerPass {
+			end := min(start+bitsPerPass, len(offsets))
+			if err := b.getPass(ctx, name, offsets[start:end], values[start:end]); err != nil {
+				return nil, err
+			}
+		}
+		return values, nil
+	})
 }
 
 func (b *BitSet) getPass(ctx context.Context, name string, offsets []int64, values []bool) error {
-	c := handle.Client(&b.Handle)
 	oneByOne := func() error {
 		rest := values[:0]
 		getOne := func(offset int64) client.Op[bool] { return getBit(&b.Handle, name, offset) }
-		return engine.Stream(ctx, c, engine.MaxTripCalls, handle.Map(slices.Values(offsets), getOne), func(v bool) { rest = append(rest, v) })
+		return handle.RunAll(ctx, &b.Handle, engine.MaxTripCalls, handle.Map(slices.Values(offsets), getOne), func(v bool) { rest = append(rest, v) })
 	}
 	if len(offsets) < fewBits {
 		return oneByOne()
@@ -148,12 +161,13 @@ func (b *BitSet) getPass(ctx context.Context, name string, offsets []int64, valu
 
 	// Bits past the end are clear, and asking for them crashes Kvrocks.
 	sparse = slices.DeleteFunc(sparse, func(i int32) bool { return offsets[i] >= 8*length })
-	err = engine.Stream(ctx, c, 16, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
-		args := make([]any, 0, 3*len(items))
+	err = handle.RunAll(ctx, &b.Handle, 16, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
+		args := handle.NewBulkArgs(3 * len(items))
 		for _, i := range items {
-			args = append(args, "get", "u1", offsets[i])
+			args.Add("get", "u1")
+			args.AddInt(offsets[i])
 		}
-		return handle.Op(handle.Read(&b.Handle, name, "bitfield_ro", args...), func(r any) (struct{}, error) {
+		return handle.Op(handle.Read(&b.Handle, name, "bitfield_ro", args.List()...), func(r any) (struct{}, error) {
 			got, err := reply.Tuple(r, len(items))
 			for n, v := range got {
 				values[items[n]] = v == int64(1)
@@ -173,7 +187,7 @@ func (b *BitSet) getPass(ctx context.Context, name string, offsets []int64, valu
 func (b *BitSet) measure(ctx context.Context, name string, first handle.Draft) (length int64, plain bool, err error) {
 	ops := []client.Op[int64]{handle.Op(first, reply.Int), handle.Op(handle.Read(&b.Handle, name, "strlen"), reply.Int)}
 	answered := 0
-	err = engine.Stream(ctx, handle.Client(&b.Handle), len(ops), slices.Values(ops), func(n int64) { length, answered = n, answered+1 })
+	err = handle.RunAll(ctx, &b.Handle, len(ops), slices.Values(ops), func(n int64) { length, answered = n, answered+1 })
 	if answered == 1 && errors.Is(err, client.ErrWrongType) {
 		return 0, false, nil
 	}

@@ -38,8 +38,7 @@ func (b *BitSet) CountWith(ctx context.Context, logic Logic, others ...*BitSet) 
 // CountWithOp is the Op of CountWith.
 func (b *BitSet) CountWithOp(logic Logic, others ...*BitSet) client.Op[int64] {
 	d := b.combine("BitSet.CountWith", "count", string(logic), 0, append([]*BitSet{b}, others...))
-	d.Effect = engine.Read // its temporary keys are gone when it ends
-	return handle.Op(d.Unless(logic.check()), reply.Int)
+	return handle.Op(d.Check(logic.check()), reply.Int)
 }
 
 // Store replaces b with the combination of sources, which may include b, and
@@ -52,7 +51,7 @@ func (b *BitSet) Store(ctx context.Context, logic Logic, sources ...*BitSet) (in
 // StoreOp is the Op of Store.
 func (b *BitSet) StoreOp(logic Logic, sources ...*BitSet) client.Op[int64] {
 	d := b.combine("BitSet.Store", "store", string(logic), 0, sources)
-	return handle.Op(d.Unless(logic.check()).Unless(checkSources(len(sources))), reply.Int)
+	return handle.Op(d.Check(logic.check()).Check(checkSources(len(sources))), reply.Int)
 }
 
 // StoreComplement replaces b with those of the first size bits that are clear in
@@ -64,7 +63,7 @@ func (b *BitSet) StoreComplement(ctx context.Context, source *BitSet, size int64
 
 // StoreComplementOp is the Op of StoreComplement.
 func (b *BitSet) StoreComplementOp(source *BitSet, size int64) client.Op[int64] {
-	return handle.Op(b.combine("BitSet.StoreComplement", "store", "NOT", size, []*BitSet{source}).Unless(checkSize(size)), reply.Int)
+	return handle.Op(b.combine("BitSet.StoreComplement", "store", "NOT", size, []*BitSet{source}).Check(checkSize(size)), reply.Int)
 }
 
 // CountComplement returns how many of the first size bits are clear.
@@ -75,9 +74,9 @@ func (b *BitSet) CountComplement(ctx context.Context, size int64) (int64, error)
 // CountComplementOp is the Op of CountComplement.
 func (b *BitSet) CountComplementOp(size int64) client.Op[int64] {
 	d := b.countBits("BitSet.CountComplement", 0, size-1)
-	return handle.Op(d.Unless(checkSize(size)), func(r any) (int64, error) {
-		set, err := reply.Int(r)
-		return handle.Whole(size-set, err)
+	return handle.Op(d.Check(checkSize(size)), func(r any) (int64, error) {
+		set, err := b.decodeInBits(r)
+		return handle.ZeroOnError(size-set, err)
 	})
 }
 
@@ -91,12 +90,20 @@ func checkSize(size int64) error {
 //go:embed bitset_combine.lua
 var bitCombineLua string
 
-var bitCombineScript = engine.NewScript(handle.ExpireLua, tidilyLua, bitCombineLua)
+var bitCombineScript = engine.NewExpiringScript(tempKeysLua, bitCombineLua)
 
 func (b *BitSet) combine(name, action, logic string, size int64, sources []*BitSet) handle.Draft {
-	keys := scratchKeys(&b.Handle)
-	for _, source := range sources {
-		keys = append(keys, &source.Handle)
+	effect := engine.Once
+	if action == "count" {
+		effect = engine.Read // its temporary keys are gone when it ends
 	}
-	return handle.Script(&b.Handle, name, engine.Once, bitCombineScript, keys, action, logic, size)
+	d := handle.Script(&b.Handle, name, effect, bitCombineScript, action, logic, size, len(sources))
+	for _, source := range sources {
+		d.WithKeyOf(&b.Handle, &source.Handle)
+	}
+	// A script that names missing keys cannot run while their slot migrates.
+	if action == "count" || logic == "NOT" || logic == string(Diff) {
+		return withTempKeys(d)
+	}
+	return d
 }

@@ -1,10 +1,12 @@
 -- Combines bit sets, and counts or stores the result.
--- KEYS    the handle's key; two temporary keys; the sources
--- ARGV    expiry mode, ms; 'count' or 'store'; AND, OR, XOR, DIFF or NOT; for NOT, the size in bits
+-- KEYS    the handle's key; the sources; two temporary keys, unless it stores AND, OR or XOR
+-- ARGV    expiry mode, ms; 'count' or 'store'; AND, OR, XOR, DIFF or NOT; for NOT, the size in bits;
+--         the number of sources
 -- Reply   the number of set bits in the result
 -- Resend  count: safe; store: unsafe, as the key may be a source
 local store, logic, size = ARGV[3] == 'store', ARGV[4], ARGV[5] + 0
-local spare, universe = KEYS[2], KEYS[3]
+local last = 1 + ARGV[6]
+local spare, universe = KEYS[last + 1], KEYS[last + 2]
 local result = store and KEYS[1] or spare
 
 -- BITOP DIFF came only with Redis 8.2.
@@ -15,22 +17,29 @@ local function subtract(from, ...)
 end
 
 local function run()
+  local mode, ms = surviving(KEYS[1], ARGV[1], ARGV[2])
+  local length
   if logic == 'NOT' then
     redis.call('SETBIT', universe, size - 1, 0)
     redis.call('BITOP', 'NOT', universe, universe)
     for offset = size, 8 * math.ceil(size / 8) - 1 do
       redis.call('SETBIT', universe, offset, 0)
     end
-    subtract(universe, KEYS[4])
-  elseif logic == 'DIFF' and #KEYS > 4 then
-    subtract(unpack(KEYS, 4))
+    subtract(universe, KEYS[2])
+  elseif logic == 'DIFF' and last > 2 then
+    subtract(unpack(KEYS, 2, last))
   else
-    redis.call('BITOP', logic == 'DIFF' and 'OR' or logic, result, unpack(KEYS, 4))
+    length = redis.call('BITOP', logic == 'DIFF' and 'OR' or logic, result, unpack(KEYS, 2, last))
   end
-  if store then
-    expire(result, ARGV[1], ARGV[2])
+  if length == 0 then -- there is no such key now
+    return 0
+  elseif store then
+    expire(result, mode, ms)
   end
   return redis.call('BITCOUNT', result)
 end
 
-return tidily(run, spare, universe)
+if not spare then
+  return run()
+end
+return withTempKeys(run, spare, universe)

@@ -27,7 +27,7 @@ type Calendar struct {
 // its Location is the time zone. Neither is stored, so every user of the key must
 // give the same ones.
 func NewCalendar(c *client.Client, name string, origin time.Time) *Calendar {
-	return &Calendar{handle.New((*engine.Client)(c), name), origin.Location(), civil.Day(origin), origin.IsZero()}
+	return &Calendar{handle.New(c, name), origin.Location(), civil.Day(origin), origin.IsZero()}
 }
 
 // day returns the offset of t's day, which is negative before the origin.
@@ -41,20 +41,23 @@ func (c *Calendar) span(first, last time.Time) (from, to int64, err error) {
 	case c.unset:
 		err = engine.Invalid("the origin is the zero time")
 	case from > to:
-		err = engine.Invalid("first is %v, and must not be after last, %v", first, last)
+		err = engine.Invalid("the first day is after the last")
 	}
 	return max(from, 0), to, err
 }
 
-// Mark marks the day of t, and reports whether it was marked (SETBIT). A day
-// before the origin is ErrInvalid.
-func (c *Calendar) Mark(ctx context.Context, t time.Time) (bool, error) { return c.MarkOp(t).Run(ctx) }
+// Mark marks the day of t (SETBIT). already is true if the day had been marked before, so
+// a reward for the first sign-in of a day is due when it is false. A day before the origin
+// is ErrInvalid.
+func (c *Calendar) Mark(ctx context.Context, t time.Time) (already bool, err error) {
+	return c.MarkOp(t).Run(ctx)
+}
 
 // MarkOp is the Op of Mark.
 func (c *Calendar) MarkOp(t time.Time) client.Op[bool] { return c.set("Calendar.Mark", t, true) }
 
-// Unmark clears the day of t, and reports whether it was marked.
-func (c *Calendar) Unmark(ctx context.Context, t time.Time) (bool, error) {
+// Unmark clears the day of t, and reports whether it had been marked before.
+func (c *Calendar) Unmark(ctx context.Context, t time.Time) (wasMarked bool, err error) {
 	return c.UnmarkOp(t).Run(ctx)
 }
 
@@ -64,13 +67,12 @@ func (c *Calendar) UnmarkOp(t time.Time) client.Op[bool] { return c.set("Calenda
 func (c *Calendar) set(name string, t time.Time, value bool) client.Op[bool] {
 	_, day, err := c.span(t, t)
 	if err == nil && day < 0 {
-		err = engine.Invalid("the day is %s, and must not be before the origin, %s",
-			t.In(c.zone).Format(time.DateOnly), civil.Start(c.origin, c.zone).Format(time.DateOnly))
+		err = engine.Invalid("the day is before the origin, %s", civil.Start(c.origin, c.zone).Format(time.DateOnly))
 	}
 	if err != nil {
-		return engine.Failed[bool](name, c.Key(), err)
+		return handle.Failed[bool](&c.Handle, name, err)
 	}
-	return handle.Op(setBit(&c.Handle, name, engine.Once, day, value), reply.Bool)
+	return handle.Op(setBit(&c.Handle, name, engine.SameData, day, value), reply.Bool)
 }
 
 // Has reports whether the day of t is marked (GETBIT).
@@ -119,7 +121,8 @@ func marked(data string, from, to int64) iter.Seq[int64] {
 	skipped := min(from/8, int64(len(data)))
 	return func(yield func(int64) bool) {
 		for day := range ones(data[skipped:]) {
-			if day += 8 * skipped; day > to || day >= from && !yield(day) {
+			day += 8 * skipped
+			if day > to || day >= from && !yield(day) {
 				return
 			}
 		}
@@ -152,7 +155,8 @@ func (c *Calendar) LongestStreakOp(first, last time.Time) client.Op[int64] {
 	return folding(c, "Calendar.LongestStreak", first, last, func(data string, from, to int64) (longest int64) {
 		var streak int64
 		for day := from; day <= min(to, 8*int64(len(data))); day++ {
-			if streak++; !bitAt(data, day) {
+			streak++
+			if !bitAt(data, day) {
 				streak = 0
 			}
 			longest = max(longest, streak)
@@ -166,7 +170,7 @@ func between[T any](c *Calendar, name string, first, last time.Time, op func(nam
 	from, to, err := c.span(first, last)
 	switch {
 	case err != nil:
-		return engine.Failed[T](name, c.Key(), err)
+		return handle.Failed[T](&c.Handle, name, err)
 	case from > to:
 		return handle.Nothing[T](&c.Handle, name)
 	}

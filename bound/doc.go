@@ -9,9 +9,10 @@
 // # Expiry
 //
 // WithTTL, WithTTLIfNone and WithDeadline return a copy whose writes set the
-// key's expiry in the same atomic step. A TTL is rounded up to a millisecond; 0
-// means none, and a negative one is client.ErrInvalid. Without them, a write does
-// to the expiry what the plain Redis command does.
+// key's expiry in the same atomic step. A TTL is rounded up to a whole millisecond.
+// 0 means none, redis.KeepTTL leaves the key's expiry as it is, and any other below
+// 1 ms is client.ErrInvalid. Without them, a write does to the expiry what the plain
+// Redis command does.
 //
 // # Absence
 //
@@ -21,7 +22,8 @@
 // # Many items
 //
 // A method that takes many items takes any number. It sends them in commands of
-// 1000, each atomic by itself, and up to 32 to a round trip. A failure stops it after
+// at most 1000 items or about 256 KiB, each atomic by itself, and up to 32 of those or
+// about 1 MiB to a round trip. A failure stops it after
 // that round trip, whose other commands may have applied. Its Op is one command.
 // Ranges include both ends.
 package bound

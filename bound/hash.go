@@ -9,6 +9,7 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
 	"github.com/rediskit/rediskit/scan"
 )
@@ -22,16 +23,15 @@ type Hash[V any] struct {
 
 // NewHash binds a Hash to the key name.
 func NewHash[V any](c *client.Client, name string) *Hash[V] {
-	var h Hash[V]
-	handle.BindValues(&h.Handle, &h.coder, (*engine.Client)(c), name)
-	return &h
+	h, coder := handle.OfValues[V](c, name)
+	return &Hash[V]{h, coder}
 }
 
 var (
-	mergeHashGets = &engine.Merge{Limit: 1000, Command: "hmget", Part: reply.Element}
+	mergeHashGets = merge.Lookups("hmget")
 
-	hashSet    = &handle.Variadic{Name: "Hash.Set", Command: "hset", Width: 2, Effect: engine.Idempotent, Merge: &engine.Merge{Limit: 2000}}
-	hashRemove = &handle.Variadic{Name: "Hash.Remove", Command: "hdel", Width: 1, Effect: engine.Once}
+	hashSet    = &handle.Variadic{Name: "Hash.Set", Command: "hset", Width: 2, Effect: engine.Idempotent, Merge: merge.Appending(3000)}
+	hashRemove = &handle.Variadic{Name: "Hash.Remove", Command: "hdel", Width: 1, Effect: engine.SameData}
 )
 
 // Get returns the value of field (HGET), or ErrNotFound.
@@ -40,21 +40,20 @@ func (h *Hash[V]) Get(ctx context.Context, field string) (V, error) { return h.G
 // GetOp is the Op of Get.
 func (h *Hash[V]) GetOp(field string) client.Op[V] {
 	coder := h.coder
-	d := handle.Read(&h.Handle, "Hash.Get", "hget", field).Merging(mergeHashGets, 1)
+	d := handle.Read(&h.Handle, "Hash.Get", "hget", field).AsString().Merging(mergeHashGets)
 	return handle.Op(d, func(r any) (V, error) { return coder.Field(field, r) })
 }
 
 // GetMany returns those of the fields that exist, with their values (HMGET).
 func (h *Hash[V]) GetMany(ctx context.Context, fields []string) (map[string]V, error) {
-	all := map[string]V{}
-	err := handle.RunChunks(ctx, &h.Handle, fields, h.GetManyOp, func(part map[string]V) {
-		if len(all) == 0 {
-			all = part
-		} else {
-			maps.Copy(all, part)
-		}
+	all, err := handle.RunChunks(ctx, &h.Handle, hashGetMany.Name, fields, h.GetManyOp, func(all, part map[string]V) map[string]V {
+		maps.Copy(all, part)
+		return all
 	})
-	return handle.Whole(all, err)
+	if all == nil && err == nil {
+		all = map[string]V{}
+	}
+	return all, err
 }
 
 var hashGetMany = &handle.Variadic{Name: "Hash.GetMany", Command: "hmget", Width: 1, Effect: engine.Read}
@@ -70,7 +69,7 @@ func (h *Hash[V]) GetManyOp(fields []string) client.Op[map[string]V] {
 				found[fields[i]], err = h.coder.Field(fields[i], values[i])
 			}
 		}
-		return handle.Whole(found, err)
+		return handle.ZeroOnError(found, err)
 	})
 }
 
@@ -107,14 +106,14 @@ func (h *Hash[V]) FieldsOp() client.Op[[]string] {
 
 // Set stores the value of field (HSET).
 func (h *Hash[V]) Set(ctx context.Context, field string, value V) error {
-	return engine.Exec(ctx, h.SetOp(field, value))
+	return h.SetOp(field, value).Exec(ctx)
 }
 
 // SetOp is the Op of Set.
 func (h *Hash[V]) SetOp(field string, value V) client.Op[struct{}] {
 	data, err := h.coder.Encode(value)
 	d := handle.Write(&h.Handle, hashSet.Name, hashSet.Effect, hashSet.Command, field, data)
-	return handle.Op(d.Merging(hashSet.Merge, 2).Unless(err), reply.None)
+	return handle.Op(d.Merging(hashSet.Merge).Check(err), reply.None)
 }
 
 // SetMany stores the given fields and leaves the others (HSET).
@@ -129,11 +128,13 @@ func (h *Hash[V]) SetManyOp(fields map[string]V) client.Op[struct{}] {
 
 // SetSeq is like SetMany, for an iterator.
 func (h *Hash[V]) SetSeq(ctx context.Context, fields iter.Seq2[string, V]) error {
-	return handle.RunSeq(ctx, &h.Handle, hashSet, entries(fields), h.addEntry, reply.None, nil)
+	_, err := handle.RunSeq(ctx, &h.Handle, hashSet, entries(fields), h.addEntry, reply.None, nil)
+	return err
 }
 
-func (h *Hash[V]) addEntry(args []any, e scan.Entry[V]) ([]any, error) {
-	return h.coder.Add(append(args, e.Field), e.Value)
+func (h *Hash[V]) addEntry(args *handle.Args, e scan.Entry[V]) error {
+	args.AddString(e.Field)
+	return h.coder.Add(args, e.Value)
 }
 
 func entries[V any](fields iter.Seq2[string, V]) iter.Seq[scan.Entry[V]] {
@@ -149,7 +150,7 @@ func (h *Hash[V]) SetIfAbsent(ctx context.Context, field string, value V) (bool,
 // SetIfAbsentOp is the Op of SetIfAbsent.
 func (h *Hash[V]) SetIfAbsentOp(field string, value V) client.Op[bool] {
 	data, err := h.coder.Encode(value)
-	return handle.Op(handle.Write(&h.Handle, "Hash.SetIfAbsent", engine.Once, "hsetnx", field, data).Unless(err), reply.Bool)
+	return handle.Op(handle.Write(&h.Handle, "Hash.SetIfAbsent", engine.SameData, "hsetnx", field, data).Check(err), reply.Bool)
 }
 
 // Remove deletes fields and returns how many existed (HDEL).
@@ -181,25 +182,24 @@ func (h *Hash[V]) LenOp() client.Op[int64] {
 }
 
 // IncrBy adds delta to the integer in field, 0 if it is missing, and returns the
-// sum (HINCRBY).
+// sum (HINCRBY). As in [Value.IncrBy], the sum must fit V.
 func (h *Hash[V]) IncrBy(ctx context.Context, field string, delta int64) (int64, error) {
 	return h.IncrByOp(field, delta).Run(ctx)
 }
 
 // IncrByOp is the Op of IncrBy.
 func (h *Hash[V]) IncrByOp(field string, delta int64) client.Op[int64] {
-	return handle.Op(handle.Write(&h.Handle, "Hash.IncrBy", engine.Once, "hincrby", field, delta), reply.Int)
+	return incrByOp(&h.Handle, h.coder, "Hash.IncrBy", "hincrby", delta, field, delta)
 }
 
-// IncrByFloat is like IncrBy, for a floating-point number (HINCRBYFLOAT).
+// IncrByFloat is like IncrBy, for a V that can hold a fraction (HINCRBYFLOAT).
 func (h *Hash[V]) IncrByFloat(ctx context.Context, field string, delta float64) (float64, error) {
 	return h.IncrByFloatOp(field, delta).Run(ctx)
 }
 
 // IncrByFloatOp is the Op of IncrByFloat.
 func (h *Hash[V]) IncrByFloatOp(field string, delta float64) client.Op[float64] {
-	d := handle.Write(&h.Handle, "Hash.IncrByFloat", engine.Once, "hincrbyfloat", field, delta)
-	return handle.Op(d.Unless(checkFinite(delta)), reply.Float)
+	return incrByFloatOp(&h.Handle, h.coder, "Hash.IncrByFloat", "hincrbyfloat", delta, field, delta)
 }
 
 // Scan iterates over the fields and their values; see package scan.

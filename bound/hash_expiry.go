@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/binding"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
@@ -15,10 +16,10 @@ var (
 		code, err := reply.Int(r)
 		return code > 0, err
 	})
-	fieldTTL = reply.Only(handle.DecodeTTL)
+	fieldTTL = reply.Only(binding.DecodeTTL)
 )
 
-// ExpireField makes field expire after ttl, which must be positive, and reports
+// ExpireField makes field expire after ttl, which must be 1 ms or more, and reports
 // whether it exists (HEXPIRE). Before Redis 7.4 it is ErrUnsupported.
 func (h *Hash[V]) ExpireField(ctx context.Context, field string, ttl time.Duration) (bool, error) {
 	return h.ExpireFieldOp(field, ttl).Run(ctx)
@@ -26,12 +27,12 @@ func (h *Hash[V]) ExpireField(ctx context.Context, field string, ttl time.Durati
 
 // ExpireFieldOp is the Op of ExpireField.
 func (h *Hash[V]) ExpireFieldOp(field string, ttl time.Duration) client.Op[bool] {
-	command, amount := "hpexpire", handle.Millis(ttl)
+	command, amount := "hpexpire", binding.Millis(ttl)
 	if amount%1000 == 0 { // miniredis has only this form
 		command, amount = "hexpire", amount/1000
 	}
 	d := handle.Command(&h.Handle, "Hash.ExpireField", engine.Idempotent, command, amount, "FIELDS", 1, field)
-	return handle.Op(d.Unless(handle.CheckPositive(ttl)), fieldChanged)
+	return handle.Op(d.Check(binding.CheckTTL(ttl)), fieldChanged)
 }
 
 // FieldTTL returns the time until field expires (HPTTL): client.NoExpiry if it
@@ -53,5 +54,5 @@ func (h *Hash[V]) PersistField(ctx context.Context, field string) (bool, error) 
 
 // PersistFieldOp is the Op of PersistField.
 func (h *Hash[V]) PersistFieldOp(field string) client.Op[bool] {
-	return handle.Op(handle.Command(&h.Handle, "Hash.PersistField", engine.Once, "hpersist", "FIELDS", 1, field), fieldChanged)
+	return handle.Op(handle.Command(&h.Handle, "Hash.PersistField", engine.SameData, "hpersist", "FIELDS", 1, field), fieldChanged)
 }

@@ -3,13 +3,16 @@ package bound
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"iter"
 	"slices"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
+	"github.com/rediskit/rediskit/internal/slot"
 )
 
 // HLL is a HyperLogLog: it counts distinct items in 12 KB, with a standard error
@@ -21,19 +24,19 @@ type HLL[T any] struct {
 
 // NewHLL binds an HLL to the key name.
 func NewHLL[T any](c *client.Client, name string) *HLL[T] {
-	var h HLL[T]
-	handle.BindIdentities(&h.Handle, &h.coder, (*engine.Client)(c), name)
-	return &h
+	h, coder := handle.OfIdentities[T](c, name)
+	return &HLL[T]{h, coder}
 }
 
 var (
-	hllAdd     = &handle.Variadic{Name: "HLL.Add", Command: "pfadd", Width: 1, Effect: engine.Idempotent, Merge: &engine.Merge{Limit: 1000}}
-	hllChanged = &handle.Variadic{Name: "HLL.AddChanged", Command: "pfadd", Width: 1, Effect: engine.Once}
+	hllAdd     = &handle.Variadic{Name: "HLL.Add", Command: "pfadd", Width: 1, Effect: engine.Idempotent, Merge: merge.Appending(2000)}
+	hllChanged = &handle.Variadic{Name: "HLL.AddChanged", Command: "pfadd", Width: 1, Effect: engine.SameData}
 )
 
 // Add counts items (PFADD).
 func (h *HLL[T]) Add(ctx context.Context, items ...T) error {
-	return handle.RunSlice(ctx, &h.Handle, hllAdd, items, h.coder.Add, reply.None, nil)
+	_, err := handle.RunSlice(ctx, &h.Handle, hllAdd, items, h.coder.Add, reply.None, nil)
+	return err
 }
 
 // AddOp is the Op of Add.
@@ -43,7 +46,8 @@ func (h *HLL[T]) AddOp(items ...T) client.Op[struct{}] {
 
 // AddSeq is like Add, for an iterator.
 func (h *HLL[T]) AddSeq(ctx context.Context, items iter.Seq[T]) error {
-	return handle.RunSeq(ctx, &h.Handle, hllAdd, items, h.coder.Add, reply.None, nil)
+	_, err := handle.RunSeq(ctx, &h.Handle, hllAdd, items, h.coder.Add, reply.None, nil)
+	return err
 }
 
 // AddChanged is like Add, and reports whether the sketch changed. False does not
@@ -69,71 +73,110 @@ func (h *HLL[T]) CountOp() client.Op[int64] {
 // CountUnion estimates the number of distinct items in h and others together. It
 // works across slots and shards, and leaves no key behind.
 func (h *HLL[T]) CountUnion(ctx context.Context, others ...*HLL[T]) (int64, error) {
-	near, sketches, err := h.gather(ctx, "HLL.CountUnion", others)
-	if err != nil {
-		return 0, err
-	}
-	return handle.Op(h.union("HLL.CountUnion", "count", near, sketches), reply.Int).Run(ctx)
+	return h.unite(ctx, counting, others)
 }
 
 // CountUnionOp is the Op of CountUnion, for keys in one slot or shard.
 func (h *HLL[T]) CountUnionOp(others ...*HLL[T]) client.Op[int64] {
-	return handle.Op(h.union("HLL.CountUnion", "count", others, nil), reply.Int)
+	return handle.Op(h.union(counting, others, nil), reply.Int)
 }
 
 // Merge adds all that others have counted to h (PFMERGE). It works across slots
 // and shards.
 func (h *HLL[T]) Merge(ctx context.Context, others ...*HLL[T]) error {
-	near, sketches, err := h.gather(ctx, "HLL.Merge", others)
-	if err != nil {
-		return err
-	}
-	return engine.Exec(ctx, handle.Op(h.union("HLL.Merge", "merge", near, sketches), reply.None))
+	_, err := h.unite(ctx, merging, others)
+	return err
 }
 
 // MergeOp is the Op of Merge, for keys in one slot or shard.
 func (h *HLL[T]) MergeOp(others ...*HLL[T]) client.Op[struct{}] {
-	return handle.Op(h.union("HLL.Merge", "merge", others, nil), reply.None)
+	return handle.Op(h.union(merging, others, nil), reply.None)
 }
 
 //go:embed hll_union.lua
 var hllUnionLua string
 
-var hllUnionScript = engine.NewScript(handle.ExpireLua, tidilyLua, hllUnionLua)
+var hllUnionScript = engine.NewExpiringScript(tempKeysLua, hllUnionLua)
 
-func (h *HLL[T]) union(name, action string, near []*HLL[T], sketches []any) handle.Draft {
-	keys := scratchKeys(&h.Handle)
-	for _, other := range near {
-		keys = append(keys, &other.Handle)
+// unionAction is what hll_union.lua does with a union.
+type unionAction struct {
+	name, word string
+	effect     engine.Effect
+}
+
+var (
+	counting = unionAction{"HLL.CountUnion", "count", engine.Read} // its temporary keys are gone when it ends
+	merging  = unionAction{"HLL.Merge", "merge", engine.Idempotent}
+)
+
+func (a unionAction) decode(r any) (int64, error) {
+	if a == merging {
+		return 0, nil
 	}
-	d := handle.Script(&h.Handle, name, engine.Idempotent, hllUnionScript, keys, append([]any{action}, sketches...)...)
-	if action != "merge" {
-		d.Effect = engine.Read // its temporary keys are gone when it ends
+	return reply.Int(r)
+}
+
+func (h *HLL[T]) union(a unionAction, near []*HLL[T], sketches []any) handle.Draft {
+	var d handle.Draft
+	// The script's temporary keys are missing, so it cannot run while their slot migrates.
+	switch onCluster := handle.Client(&h.Handle).Conn().Topology == engine.Cluster; {
+	case onCluster && a == merging && sketches == nil:
+		d = handle.Write(&h.Handle, a.name, a.effect, "pfmerge")
+	case onCluster && a == counting && sketches == nil:
+		d = handle.Read(&h.Handle, a.name, "pfcount")
+	default:
+		d = withTempKeys(handle.Script(&h.Handle, a.name, a.effect, hllUnionScript, append([]any{a.word}, sketches...)...))
+	}
+	for _, other := range near {
+		d.WithKeyOf(&h.Handle, &other.Handle)
 	}
 	return d
 }
 
-// gather sorts others into those that h's server can read, and the stored
-// sketches of the rest. It folds these until one short script can take them.
-func (h *HLL[T]) gather(ctx context.Context, name string, others []*HLL[T]) (near []*HLL[T], sketches []any, err error) {
-	const perScript = 8
-	c := handle.Client(&h.Handle)
-	var fetches []client.Op[any]
-	for _, other := range others {
-		if c.Conn().Together(h.Key(), other.Key()) {
-			near = append(near, other)
-		} else {
-			fetches = append(fetches, handle.Op(handle.Read(&other.Handle, name, "get"), func(r any) (any, error) { return r, nil }))
+// unite does a with the union of h and others, wherever these lie.
+func (h *HLL[T]) unite(ctx context.Context, a unionAction, others []*HLL[T]) (int64, error) {
+	conn := handle.Client(&h.Handle).Conn()
+	try := func(ctx context.Context, bySlot bool) (int64, error) {
+		near, sketches, err := h.gather(ctx, a.name, others, bySlot)
+		if err != nil {
+			return 0, err
 		}
+		return handle.Send(ctx, handle.Op(h.union(a, near, sketches), a.decode))
 	}
-	err = engine.Stream(ctx, c, 64, slices.Values(fetches), func(sketch any) {
-		if sketch != nil {
+	return handle.Call(ctx, &h.Handle, a.name, func(ctx context.Context) (int64, error) {
+		bySlot := conn.EnforcesSlots()
+		n, err := try(ctx, bySlot)
+		if !bySlot && errors.Is(err, client.ErrCrossSlot) {
+			return try(ctx, true)
+		}
+		return n, err
+	})
+}
+
+// gather sorts others into those that h's server can read, and the stored sketches of the
+// rest. It folds these until one short script can take them.
+func (h *HLL[T]) gather(ctx context.Context, name string, others []*HLL[T], bySlot bool) (near []*HLL[T], sketches []any, err error) {
+	const perScript = 8
+	conn := handle.Client(&h.Handle).Conn()
+	var fetches []client.Op[string]
+	for _, other := range others {
+		if conn.Together(h.Key(), other.Key()) && (!bySlot || slot.Tag(h.Key()) == slot.Tag(other.Key())) {
+			near = append(near, other)
+			continue
+		}
+		fetch := handle.Read(&other.Handle, name, "get")
+		fetch.Fresh = true
+		fetches = append(fetches, handle.Op(fetch, reply.Text))
+	}
+	err = handle.RunAll(ctx, &h.Handle, 64, slices.Values(fetches), func(sketch string) {
+		if sketch != "" {
 			sketches = append(sketches, sketch)
 		}
 	})
+	folding := unionAction{name, "fold", engine.Read}
 	for err == nil && len(sketches) > perScript {
 		var folded string
-		folded, err = handle.Op(h.union(name, "fold", nil, sketches[:perScript]), reply.String).Run(ctx)
+		folded, err = handle.Send(ctx, handle.Op(h.union(folding, nil, sketches[:perScript]), reply.String))
 		sketches = append(sketches[perScript:], folded)
 	}
 	return near, sketches, err

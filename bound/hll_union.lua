@@ -36,4 +36,4 @@ local function run()
   return redis.call('PFCOUNT', unpack(sources))
 end
 
-return tidily(run, union, spare)
+return withTempKeys(run, union, spare)

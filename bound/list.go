@@ -2,16 +2,14 @@ package bound
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"math"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
 )
 
@@ -39,41 +37,42 @@ type List[V any] struct {
 
 // NewList binds a List to the key name.
 func NewList[V any](c *client.Client, name string) *List[V] {
-	var l List[V]
-	handle.BindValues(&l.Handle, &l.coder, (*engine.Client)(c), name)
-	return &l
+	h, coder := handle.OfValues[V](c, name)
+	return &List[V]{h, coder}
 }
 
 var (
-	pushFront = &handle.Variadic{Name: "List.Push", Command: "lpush", Width: 1, Effect: engine.Once}
-	pushBack  = &handle.Variadic{Name: "List.Push", Command: "rpush", Width: 1, Effect: engine.Once}
+	pushFront = &handle.Variadic{Name: "List.Push", Command: "lpush", Width: 1, Effect: engine.Once, Merge: merge.Pushes()}
+	pushBack  = &handle.Variadic{Name: "List.Push", Command: "rpush", Width: 1, Effect: engine.Once, Merge: merge.Pushes()}
 )
 
 // Push adds values at end, one after the other, and returns the new length
 // (LPUSH, RPUSH).
 func (l *List[V]) Push(ctx context.Context, end End, values ...V) (length int64, err error) {
 	if len(values) == 0 {
-		return l.Len(ctx)
+		return l.PushOp(end).Run(ctx)
 	}
-	err = handle.RunSlice(ctx, &l.Handle, pick(end, pushFront, pushBack), values, l.coder.Add, reply.Int, func(n int64) { length = n })
-	return handle.Whole(length, err)
+	return handle.RunSlice(ctx, &l.Handle, pick(end, pushFront, pushBack), values, l.coder.Add, reply.Int, nil)
 }
 
 // PushOp is the Op of Push.
 func (l *List[V]) PushOp(end End, values ...V) client.Op[int64] {
 	if len(values) == 0 {
-		return l.LenOp()
+		return handle.Op(handle.Read(&l.Handle, pushBack.Name, "llen"), reply.Int)
 	}
 	return handle.VariadicOp(&l.Handle, pick(end, pushFront, pushBack), values, l.coder.Add, reply.Int)
 }
 
 // PushSeq is like Push, for an iterator.
 func (l *List[V]) PushSeq(ctx context.Context, end End, values iter.Seq[V]) (length int64, err error) {
-	err = handle.RunSeq(ctx, &l.Handle, pick(end, pushFront, pushBack), values, l.coder.Add, reply.Int, func(n int64) { length = n })
-	if length == 0 && err == nil {
-		return l.Len(ctx)
-	}
-	return handle.Whole(length, err)
+	push := pick(end, pushFront, pushBack)
+	return handle.Call(ctx, &l.Handle, push.Name, func(ctx context.Context) (int64, error) {
+		length, err := handle.SendSeq(ctx, &l.Handle, push, values, l.coder.Add, reply.Int, nil)
+		if length == 0 && err == nil {
+			return handle.Send(ctx, l.PushOp(end))
+		}
+		return length, err
+	})
 }
 
 // PushIfPresent adds value at end if the list exists, and returns the new length
@@ -86,7 +85,7 @@ func (l *List[V]) PushIfPresent(ctx context.Context, end End, value V) (int64, e
 func (l *List[V]) PushIfPresentOp(end End, value V) client.Op[int64] {
 	data, err := l.coder.Encode(value)
 	d := handle.Write(&l.Handle, "List.PushIfPresent", engine.Once, pick[any](end, "lpushx", "rpushx"), data)
-	return handle.Op(d.Unless(err), reply.Int)
+	return handle.Op(d.Check(err), reply.Int)
 }
 
 // Pop removes and returns the element at end (LPOP, RPOP), or ErrNotFound.
@@ -106,7 +105,7 @@ func (l *List[V]) PopN(ctx context.Context, end End, n int64) ([]V, error) {
 // PopNOp is the Op of PopN.
 func (l *List[V]) PopNOp(end End, n int64) client.Op[[]V] {
 	d := handle.Write(&l.Handle, "List.PopN", engine.Once, pick[any](end, "lpop", "rpop"), n)
-	return handle.Op(d.AsStrings().Unless(handle.CheckCount(n)), l.coder.Popped)
+	return handle.Op(d.AsStrings().Check(handle.CheckCount(n)), l.coder.Popped)
 }
 
 // Move moves the element at end from of l to end to of dest, whose expiry
@@ -119,38 +118,42 @@ func (l *List[V]) Move(ctx context.Context, from End, dest *List[V], to End) (V,
 // MoveOp is the Op of Move.
 func (l *List[V]) MoveOp(from End, dest *List[V], to End) client.Op[V] {
 	d := handle.Multi(&dest.Handle, "List.Move", engine.Once, "lmove", &l.Handle, &dest.Handle, pick(from, "left", "right"), pick(to, "left", "right"))
-	return handle.Op(d.Unless(handle.Check(&l.Handle)), l.coder.One)
+	return handle.Op(d.Check(handle.Of(&l.Handle).Err()), l.coder.One)
 }
 
-// WaitPop is like Pop, and waits for an element until ctx ends (BLPOP, BRPOP). It
-// blocks for 200 ms at a time, and returns an element that arrived in that time
-// even if ctx has ended. It does not apply the handle's expiry.
+// WaitPop is like Pop, and waits for an element until ctx ends (BLPOP, BRPOP). It notices
+// that within 200 ms, and returns an element that arrived meanwhile. It does not apply the
+// handle's expiry.
+//
+// All that blocks shares half of a node's pool, so that other calls are not delayed. Further
+// waiters ask every 200 ms.
 func (l *List[V]) WaitPop(ctx context.Context, end End) (V, error) {
 	const name = "List.WaitPop"
-	const slice = 0.2 // seconds
-	d := handle.Command(&l.Handle, name, engine.Once, pick(end, "blpop", "brpop"), slice)
-	d.Alone = true
-	d.Cmd = func(ctx context.Context, args []any) redis.Cmder {
-		// Only a command that go-redis has made for blocking may outlast its ReadTimeout.
-		cmd := handle.Client(&l.Handle).Conn().Redis.Pipeline().BLPop(ctx, time.Second, l.Key())
-		copy(cmd.Args(), args)
-		return cmd
+	return handle.Call(ctx, &l.Handle, name, func(ctx context.Context) (element V, err error) {
+		err = handle.Client(&l.Handle).Conn().Poll(ctx, l.Key(), func(block time.Duration) (found bool, err error) {
+			// A deadline that cut the read short would lose the element.
+			element, err = handle.Send(context.WithoutCancel(ctx), l.popWithin(name, end, block))
+			if err == client.ErrNotFound { //nolint:errorlint // a codec's error may wrap it
+				return false, nil
+			}
+			return true, err
+		})
+		return element, err
+	})
+}
+
+func (l *List[V]) popWithin(name string, end End, block time.Duration) client.Op[V] {
+	if block == 0 {
+		return handle.Op(handle.Command(&l.Handle, name, engine.Once, pick[any](end, "lpop", "rpop")), l.coder.One)
 	}
-	op := handle.Op(d, func(r any) (v V, _ error) {
+	d := handle.Command(&l.Handle, name, engine.Once, pick[any](end, "blpop", "brpop"), block.Seconds())
+	return handle.Op(d.AsBlockingPop(), func(r any) (zero V, _ error) {
 		keyAndValue := reply.Strings(r)
 		if len(keyAndValue) != 2 {
-			return v, client.ErrNotFound
+			return zero, client.ErrNotFound
 		}
 		return l.coder.Decode("", keyAndValue[1])
 	})
-	for ctx.Err() == nil {
-		// A deadline that cut the read short would lose the element.
-		if v, err := op.Run(context.WithoutCancel(ctx)); !errors.Is(err, client.ErrNotFound) {
-			return v, err
-		}
-	}
-	var zero V
-	return zero, engine.Named(name, l.Key(), ctx.Err())
 }
 
 // Get returns the element at index (LINDEX), or ErrNotFound.
@@ -164,7 +167,7 @@ func (l *List[V]) GetOp(index int64) client.Op[V] {
 // Set replaces the element at index (LSET). If there is none, it is ErrNotFound. An
 // index that does not fit an int32 is ErrInvalid.
 func (l *List[V]) Set(ctx context.Context, index int64, value V) error {
-	return engine.Exec(ctx, l.SetOp(index, value))
+	return l.SetOp(index, value).Exec(ctx)
 }
 
 // SetOp is the Op of Set.
@@ -174,7 +177,7 @@ func (l *List[V]) SetOp(index int64, value V) client.Op[struct{}] {
 		err = engine.Invalid("index is %d, and must be from %d to %d", index, math.MinInt32, math.MaxInt32)
 	}
 	// Once: after another client's push, a second run would hit another element.
-	return handle.Op(handle.Write(&l.Handle, "List.Set", engine.Once, "lset", index, data).Unless(err), reply.None)
+	return handle.Op(handle.Write(&l.Handle, "List.Set", engine.Once, "lset", index, data).Check(err), reply.None)
 }
 
 // Range returns the elements from first to last (LRANGE); 0 to -1 is all.
@@ -196,7 +199,7 @@ func (l *List[V]) Index(ctx context.Context, end End, value V) (int64, error) {
 // IndexOp is the Op of Index.
 func (l *List[V]) IndexOp(end End, value V) client.Op[int64] {
 	data, err := l.coder.Encode(value)
-	return handle.Op(handle.Read(&l.Handle, "List.Index", "lpos", data, "rank", pick(end, 1, -1)).Unless(err), reply.Int)
+	return handle.Op(handle.Read(&l.Handle, "List.Index", "lpos", data, "rank", pick(end, 1, -1)).Check(err), reply.Int)
 }
 
 // Insert puts value beside the first element equal to pivot, on the side that
@@ -210,7 +213,7 @@ func (l *List[V]) InsertOp(end End, pivot, value V) client.Op[int64] {
 	at, errPivot := l.coder.Encode(pivot)
 	data, err := l.coder.Encode(value)
 	d := handle.Write(&l.Handle, "List.Insert", engine.Once, "linsert", pick[any](end, "before", "after"), at, data)
-	return handle.Op(d.Unless(errPivot).Unless(err), func(r any) (int64, error) {
+	return handle.Op(d.Check(errPivot).Check(err), func(r any) (int64, error) {
 		length, err := reply.Int(r)
 		if err == nil && length <= 0 {
 			return 0, client.ErrNotFound
@@ -228,12 +231,12 @@ func (l *List[V]) Remove(ctx context.Context, value V, n int64) (int64, error) {
 // RemoveOp is the Op of Remove.
 func (l *List[V]) RemoveOp(value V, n int64) client.Op[int64] {
 	data, err := l.coder.Encode(value)
-	return handle.Op(handle.Write(&l.Handle, "List.Remove", engine.Once, "lrem", n, data).Unless(err), reply.Int)
+	return handle.Op(handle.Write(&l.Handle, "List.Remove", engine.Once, "lrem", n, data).Check(err), reply.Int)
 }
 
 // Trim keeps only the elements from first to last (LTRIM).
 func (l *List[V]) Trim(ctx context.Context, first, last int64) error {
-	return engine.Exec(ctx, l.TrimOp(first, last))
+	return l.TrimOp(first, last).Exec(ctx)
 }
 
 // TrimOp is the Op of Trim.

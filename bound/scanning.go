@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/scan"
 )
@@ -19,20 +18,21 @@ func scanning[S, T any](
 ) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var zero T
-		if err := handle.Check(h); err != nil {
-			yield(zero, engine.Named(name, h.Key(), err))
+		c := handle.Client(h)
+		if err := handle.Of(h).Err(); err != nil {
+			yield(zero, c.Named(ctx, name, h.Key(), err))
 			return
 		}
-		c := handle.Client(h)
 		for stored, err := range source(ctx, (*client.Client)(c), strings.TrimPrefix(h.Key(), c.Prefix()), o) {
 			var v T
 			if err == nil {
-				if v, err = decode(stored); err != nil && o.SkipUndecodable {
+				v, err = decode(stored)
+				if err != nil && o.SkipUndecodable {
 					continue
 				}
 			}
 			if err != nil {
-				yield(zero, engine.Named(name, h.Key(), err))
+				yield(zero, c.Named(ctx, name, h.Key(), err))
 				return
 			}
 			if !yield(v, nil) {

@@ -7,6 +7,7 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
 	"github.com/rediskit/rediskit/scan"
 )
@@ -20,16 +21,15 @@ type Set[T any] struct {
 
 // NewSet binds a Set to the key name.
 func NewSet[T any](c *client.Client, name string) *Set[T] {
-	var s Set[T]
-	handle.BindIdentities(&s.Handle, &s.coder, (*engine.Client)(c), name)
-	return &s
+	h, coder := handle.OfIdentities[T](c, name)
+	return &Set[T]{h, coder}
 }
 
 var (
-	mergeSetLookups = &engine.Merge{Limit: 1000, Command: "smismember", Part: reply.Element}
+	mergeSetLookups = merge.Lookups("smismember")
 
-	setAdd      = &handle.Variadic{Name: "Set.Add", Command: "sadd", Width: 1, Effect: engine.Once}
-	setRemove   = &handle.Variadic{Name: "Set.Remove", Command: "srem", Width: 1, Effect: engine.Once}
+	setAdd      = &handle.Variadic{Name: "Set.Add", Command: "sadd", Width: 1, Effect: engine.SameData}
+	setRemove   = &handle.Variadic{Name: "Set.Remove", Command: "srem", Width: 1, Effect: engine.SameData}
 	setContains = &handle.Variadic{Name: "Set.ContainsMany", Command: "smismember", Width: 1, Effect: engine.Read}
 
 	flags = reply.Slice(reply.Bool)
@@ -47,8 +47,7 @@ func (s *Set[T]) AddOp(members ...T) client.Op[int64] {
 
 // AddSeq is like Add, for an iterator.
 func (s *Set[T]) AddSeq(ctx context.Context, members iter.Seq[T]) (added int64, err error) {
-	err = handle.RunSeq(ctx, &s.Handle, setAdd, members, s.coder.Add, reply.Int, func(n int64) { added += n })
-	return handle.Whole(added, err)
+	return handle.RunSeq(ctx, &s.Handle, setAdd, members, s.coder.Add, reply.Int, handle.Sum)
 }
 
 // Remove deletes members and returns how many existed (SREM).
@@ -69,14 +68,18 @@ func (s *Set[T]) Contains(ctx context.Context, member T) (bool, error) {
 // ContainsOp is the Op of Contains.
 func (s *Set[T]) ContainsOp(member T) client.Op[bool] {
 	data, err := s.coder.Encode(member)
-	return handle.Op(handle.Read(&s.Handle, "Set.Contains", "sismember", data).Merging(mergeSetLookups, 1).Unless(err), reply.Bool)
+	return handle.Op(handle.Read(&s.Handle, "Set.Contains", "sismember", data).Merging(mergeSetLookups).Check(err), reply.Bool)
 }
 
 // ContainsMany reports for each of members whether it is in the set (SMISMEMBER).
 func (s *Set[T]) ContainsMany(ctx context.Context, members []T) ([]bool, error) {
-	all := make([]bool, 0, len(members))
-	err := handle.RunSlice(ctx, &s.Handle, setContains, members, s.coder.Add, flags, func(part []bool) { all = append(all, part...) })
-	return handle.Whole(all, err)
+	all, err := handle.RunSlice(ctx, &s.Handle, setContains, members, s.coder.Add, flags, func(all, part []bool) []bool {
+		return append(all, part...)
+	})
+	if all == nil && err == nil {
+		all = []bool{}
+	}
+	return all, err
 }
 
 // ContainsManyOp is the Op of ContainsMany.
@@ -106,7 +109,7 @@ func (s *Set[T]) Random(ctx context.Context, n int64) ([]T, error) { return s.Ra
 
 // RandomOp is the Op of Random.
 func (s *Set[T]) RandomOp(n int64) client.Op[[]T] {
-	return handle.Op(handle.Read(&s.Handle, "Set.Random", "srandmember", n).AsStrings().Unless(handle.CheckCount(n)), s.coder.Many)
+	return handle.Op(handle.Read(&s.Handle, "Set.Random", "srandmember", n).Merging(nil).AsStrings().Check(handle.CheckCount(n)), s.coder.Many)
 }
 
 // Pop removes and returns a random member (SPOP), or ErrNotFound.
@@ -123,7 +126,7 @@ func (s *Set[T]) PopN(ctx context.Context, n int64) ([]T, error) { return s.PopN
 
 // PopNOp is the Op of PopN.
 func (s *Set[T]) PopNOp(n int64) client.Op[[]T] {
-	return handle.Op(handle.Write(&s.Handle, "Set.PopN", engine.Once, "spop", n).AsStrings().Unless(handle.CheckCount(n)), s.coder.Popped)
+	return handle.Op(handle.Write(&s.Handle, "Set.PopN", engine.Once, "spop", n).AsStrings().Check(handle.CheckCount(n)), s.coder.Popped)
 }
 
 // Move moves member to the set to, whose expiry applies, and reports whether it
@@ -135,7 +138,7 @@ func (s *Set[T]) Move(ctx context.Context, member T, to *Set[T]) (bool, error) {
 // MoveOp is the Op of Move.
 func (s *Set[T]) MoveOp(member T, to *Set[T]) client.Op[bool] {
 	data, err := s.coder.Encode(member)
-	return handle.Op(handle.Multi(&to.Handle, "Set.Move", engine.Once, "smove", &s.Handle, &to.Handle, data).Unless(err), reply.Bool)
+	return handle.Op(handle.Multi(&to.Handle, "Set.Move", engine.Once, "smove", &s.Handle, &to.Handle, data).Check(err), reply.Bool)
 }
 
 // Union returns the members that are in s or any of others (SUNION).
@@ -201,15 +204,15 @@ func (s *Set[T]) StoreDiffOp(sources ...*Set[T]) client.Op[int64] {
 }
 
 func (s *Set[T]) store(name string, command any, sources []*Set[T]) client.Op[int64] {
-	return handle.Op(s.with(name, engine.Once, command, sources).Unless(checkSources(len(sources))), reply.Int)
+	return handle.Op(s.with(name, engine.Once, command, sources).Check(checkSources(len(sources))), reply.Int)
 }
 
 func (s *Set[T]) with(name string, effect engine.Effect, command any, others []*Set[T]) handle.Draft {
-	args := append(make([]any, 0, 8), command, &s.Handle)
+	args := append(make([]any, 0, 1+len(others)), &s.Handle)
 	for _, other := range others {
 		args = append(args, &other.Handle)
 	}
-	return handle.Multi(&s.Handle, name, effect, args...)
+	return handle.Multi(&s.Handle, name, effect, command, args...)
 }
 
 func checkSources(n int) error {

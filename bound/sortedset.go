@@ -10,6 +10,7 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
 	"github.com/rediskit/rediskit/scan"
 )
@@ -22,18 +23,20 @@ type SortedSet[T any] struct {
 	coder *handle.Coder[T]
 }
 
+// Scored is a member of a sorted set and its score.
+type Scored[T any] = scan.Scored[T]
+
 // NewSortedSet binds a SortedSet to the key name.
 func NewSortedSet[T any](c *client.Client, name string) *SortedSet[T] {
-	var z SortedSet[T]
-	handle.BindIdentities(&z.Handle, &z.coder, (*engine.Client)(c), name)
-	return &z
+	h, coder := handle.OfIdentities[T](c, name)
+	return &SortedSet[T]{h, coder}
 }
 
 var (
-	mergeScores = &engine.Merge{Limit: 1000, Command: "zmscore", Part: reply.Element}
+	mergeScores = merge.Lookups("zmscore")
 
-	sortedAdd    = &handle.Variadic{Name: "SortedSet.AddMany", Command: "zadd", Width: 2, Effect: engine.Once}
-	sortedRemove = &handle.Variadic{Name: "SortedSet.Remove", Command: "zrem", Width: 1, Effect: engine.Once}
+	sortedAdd    = &handle.Variadic{Name: "SortedSet.AddMany", Command: "zadd", Width: 2, Effect: engine.SameData}
+	sortedRemove = &handle.Variadic{Name: "SortedSet.Remove", Command: "zrem", Width: 1, Effect: engine.SameData}
 )
 
 // Add sets the score of member, and reports whether it is new (ZADD).
@@ -43,7 +46,7 @@ func (z *SortedSet[T]) Add(ctx context.Context, member T, score float64) (bool, 
 
 // AddOp is the Op of Add.
 func (z *SortedSet[T]) AddOp(member T, score float64) client.Op[bool] {
-	return handle.Op(z.scoring("SortedSet.Add", "zadd", member, score), reply.Bool)
+	return handle.Op(z.scoring("SortedSet.Add", engine.SameData, "zadd", member, score), reply.Bool)
 }
 
 // AddIfAbsent adds member unless it exists, and reports whether it did so (ZADD NX).
@@ -53,7 +56,7 @@ func (z *SortedSet[T]) AddIfAbsent(ctx context.Context, member T, score float64)
 
 // AddIfAbsentOp is the Op of AddIfAbsent.
 func (z *SortedSet[T]) AddIfAbsentOp(member T, score float64) client.Op[bool] {
-	return handle.Op(z.scoring("SortedSet.AddIfAbsent", "zadd", member, score, "nx"), reply.Bool)
+	return handle.Op(z.scoring("SortedSet.AddIfAbsent", engine.SameData, "zadd", member, score, "nx"), reply.Bool)
 }
 
 // AddIfHigher adds member or raises its score, and reports whether it did either
@@ -64,7 +67,7 @@ func (z *SortedSet[T]) AddIfHigher(ctx context.Context, member T, score float64)
 
 // AddIfHigherOp is the Op of AddIfHigher.
 func (z *SortedSet[T]) AddIfHigherOp(member T, score float64) client.Op[bool] {
-	return handle.Op(z.scoring("SortedSet.AddIfHigher", "zadd", member, score, "gt", "ch"), reply.Bool)
+	return handle.Op(z.scoring("SortedSet.AddIfHigher", engine.SameData, "zadd", member, score, "gt", "ch"), reply.Bool)
 }
 
 // IncrBy adds delta to the score of member, 0 if it is missing, and returns the
@@ -75,13 +78,12 @@ func (z *SortedSet[T]) IncrBy(ctx context.Context, member T, delta float64) (flo
 
 // IncrByOp is the Op of IncrBy.
 func (z *SortedSet[T]) IncrByOp(member T, delta float64) client.Op[float64] {
-	return handle.Op(z.scoring("SortedSet.IncrBy", "zincrby", member, delta), reply.Float)
+	return handle.Op(z.scoring("SortedSet.IncrBy", engine.Once, "zincrby", member, delta), reply.Float)
 }
 
-func (z *SortedSet[T]) scoring(name string, command any, member T, score float64, options ...any) handle.Draft {
+func (z *SortedSet[T]) scoring(name string, effect engine.Effect, command any, member T, score float64, options ...any) handle.Draft {
 	data, err := z.coder.Encode(member)
-	args := append(append(make([]any, 0, 4), options...), score, data)
-	return handle.Write(&z.Handle, name, engine.Once, command, args...).Unless(err).Unless(checkScore(score))
+	return handle.Write(&z.Handle, name, effect, command, append(options, score, data)...).Check(err).Check(checkScore(score))
 }
 
 func checkScore(score float64) error {
@@ -92,32 +94,32 @@ func checkScore(score float64) error {
 }
 
 // AddMany sets the scores of members, and returns how many are new (ZADD).
-func (z *SortedSet[T]) AddMany(ctx context.Context, members []scan.Scored[T]) (int64, error) {
+func (z *SortedSet[T]) AddMany(ctx context.Context, members []Scored[T]) (int64, error) {
 	for _, m := range members {
 		if err := checkScore(m.Score); err != nil {
-			return 0, engine.Named(sortedAdd.Name, z.Key(), err)
+			return handle.Failed[int64](&z.Handle, sortedAdd.Name, err).Run(ctx)
 		}
 	}
 	return handle.RunCounting(ctx, &z.Handle, sortedAdd, members, z.addScored)
 }
 
 // AddManyOp is the Op of AddMany.
-func (z *SortedSet[T]) AddManyOp(members []scan.Scored[T]) client.Op[int64] {
+func (z *SortedSet[T]) AddManyOp(members []Scored[T]) client.Op[int64] {
 	return handle.VariadicOp(&z.Handle, sortedAdd, members, z.addScored, reply.Int)
 }
 
 // AddSeq is like AddMany, for an iterator over members and their scores.
 func (z *SortedSet[T]) AddSeq(ctx context.Context, members iter.Seq2[T, float64]) (added int64, err error) {
-	scored := handle.Zip(members, func(member T, score float64) scan.Scored[T] { return scan.Scored[T]{Member: member, Score: score} })
-	err = handle.RunSeq(ctx, &z.Handle, sortedAdd, scored, z.addScored, reply.Int, func(n int64) { added += n })
-	return handle.Whole(added, err)
+	scored := handle.Zip(members, func(member T, score float64) Scored[T] { return Scored[T]{Member: member, Score: score} })
+	return handle.RunSeq(ctx, &z.Handle, sortedAdd, scored, z.addScored, reply.Int, handle.Sum)
 }
 
-func (z *SortedSet[T]) addScored(args []any, m scan.Scored[T]) ([]any, error) {
+func (z *SortedSet[T]) addScored(args *handle.Args, m Scored[T]) error {
 	if err := checkScore(m.Score); err != nil {
-		return nil, err
+		return err
 	}
-	return z.coder.Add(append(args, m.Score), m.Member)
+	args.AddFloat(m.Score)
+	return z.coder.Add(args, m.Member)
 }
 
 // Remove deletes members and returns how many existed (ZREM).
@@ -137,7 +139,7 @@ func (z *SortedSet[T]) Score(ctx context.Context, member T) (float64, error) {
 
 // ScoreOp is the Op of Score.
 func (z *SortedSet[T]) ScoreOp(member T) client.Op[float64] {
-	return handle.Op(z.about("SortedSet.Score", "zscore", member).Merging(mergeScores, 1), reply.Float)
+	return handle.Op(z.about("SortedSet.Score", "zscore", member).Merging(mergeScores), reply.Float)
 }
 
 // Rank returns the rank of member (ZRANK), or ErrNotFound.
@@ -162,7 +164,7 @@ func (z *SortedSet[T]) RevRankOp(member T) client.Op[int64] {
 
 func (z *SortedSet[T]) about(name string, command any, member T) handle.Draft {
 	data, err := z.coder.Encode(member)
-	return handle.Read(&z.Handle, name, command, data).Unless(err)
+	return handle.Read(&z.Handle, name, command, data).Check(err)
 }
 
 // Len returns the number of members (ZCARD).
@@ -180,39 +182,39 @@ func (z *SortedSet[T]) Random(ctx context.Context, n int64) ([]T, error) {
 
 // RandomOp is the Op of Random.
 func (z *SortedSet[T]) RandomOp(n int64) client.Op[[]T] {
-	return handle.Op(handle.Read(&z.Handle, "SortedSet.Random", "zrandmember", n).AsStrings().Unless(handle.CheckCount(n)), z.coder.Many)
+	return handle.Op(handle.Read(&z.Handle, "SortedSet.Random", "zrandmember", n).Merging(nil).AsStrings().Check(handle.CheckCount(n)), z.coder.Many)
 }
 
 // PopMin removes and returns up to n members with the lowest scores (ZPOPMIN). If
 // some do not decode, it returns the others, and a client.DecodeError for each of those.
-func (z *SortedSet[T]) PopMin(ctx context.Context, n int64) ([]scan.Scored[T], error) {
+func (z *SortedSet[T]) PopMin(ctx context.Context, n int64) ([]Scored[T], error) {
 	return z.PopMinOp(n).Run(ctx)
 }
 
 // PopMinOp is the Op of PopMin.
-func (z *SortedSet[T]) PopMinOp(n int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMin", engine.Once, "zpopmin", n).AsScored().Unless(handle.CheckCount(n)), z.popped)
+func (z *SortedSet[T]) PopMinOp(n int64) client.Op[[]Scored[T]] {
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMin", engine.Once, "zpopmin", n).AsScored().Check(handle.CheckCount(n)), z.popped)
 }
 
 // PopMax is like PopMin, for the highest scores (ZPOPMAX).
-func (z *SortedSet[T]) PopMax(ctx context.Context, n int64) ([]scan.Scored[T], error) {
+func (z *SortedSet[T]) PopMax(ctx context.Context, n int64) ([]Scored[T], error) {
 	return z.PopMaxOp(n).Run(ctx)
 }
 
 // PopMaxOp is the Op of PopMax.
-func (z *SortedSet[T]) PopMaxOp(n int64) client.Op[[]scan.Scored[T]] {
-	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMax", engine.Once, "zpopmax", n).AsScored().Unless(handle.CheckCount(n)), z.popped)
+func (z *SortedSet[T]) PopMaxOp(n int64) client.Op[[]Scored[T]] {
+	return handle.Op(handle.Write(&z.Handle, "SortedSet.PopMax", engine.Once, "zpopmax", n).AsScored().Check(handle.CheckCount(n)), z.popped)
 }
 
 // popped decodes members with their scores, and keeps what it can.
-func (z *SortedSet[T]) popped(r any) ([]scan.Scored[T], error) {
-	return handle.Salvage(r.(*redis.ZSliceCmd).Val(), func(s redis.Z) (scan.Scored[T], error) {
+func (z *SortedSet[T]) popped(r any) ([]Scored[T], error) {
+	return handle.DecodeEach(r.(*redis.ZSliceCmd).Val(), func(s redis.Z) (Scored[T], error) {
 		member, err := z.coder.One(s.Member)
-		return scan.Scored[T]{Member: member, Score: s.Score}, err
+		return Scored[T]{Member: member, Score: s.Score}, err
 	})
 }
 
-func (z *SortedSet[T]) scored(r any) ([]scan.Scored[T], error) { return handle.Whole(z.popped(r)) }
+func (z *SortedSet[T]) scored(r any) ([]Scored[T], error) { return handle.ZeroOnError(z.popped(r)) }
 
 // StoreUnion replaces z with the union of sources, with their scores summed, and
 // returns its size (ZUNIONSTORE). Keys in several slots are ErrCrossSlot.
@@ -247,17 +249,17 @@ func (z *SortedSet[T]) StoreDiffOp(sources ...*SortedSet[T]) client.Op[int64] {
 }
 
 func (z *SortedSet[T]) store(name string, command any, sources []*SortedSet[T]) client.Op[int64] {
-	args := append(make([]any, 0, 8), command, &z.Handle, len(sources))
+	args := append(make([]any, 0, 2+len(sources)), &z.Handle, len(sources))
 	for _, source := range sources {
 		args = append(args, &source.Handle)
 	}
-	return handle.Op(handle.Multi(&z.Handle, name, engine.Once, args...).Unless(checkSources(len(sources))), reply.Int)
+	return handle.Op(handle.Multi(&z.Handle, name, engine.Once, command, args...).Check(checkSources(len(sources))), reply.Int)
 }
 
 // Scan iterates over the members and their scores, in no order; see package scan.
-func (z *SortedSet[T]) Scan(ctx context.Context, o scan.Options) iter.Seq2[scan.Scored[T], error] {
-	return scanning(ctx, &z.Handle, "SortedSet.Scan", o, scan.SortedSet, func(s scan.Scored[string]) (scan.Scored[T], error) {
+func (z *SortedSet[T]) Scan(ctx context.Context, o scan.Options) iter.Seq2[Scored[T], error] {
+	return scanning(ctx, &z.Handle, "SortedSet.Scan", o, scan.SortedSet, func(s scan.Scored[string]) (Scored[T], error) {
 		member, err := z.coder.Decode("", s.Member)
-		return scan.Scored[T]{Member: member, Score: s.Score}, err
+		return Scored[T]{Member: member, Score: s.Score}, err
 	})
 }

@@ -30,7 +30,7 @@ type Struct[T any] struct {
 
 // NewStruct binds a Struct to the key name.
 func NewStruct[T any](c *client.Client, name string) *Struct[T] {
-	return &Struct[T]{handle.New((*engine.Client)(c), name), fields.For[T]()}
+	return &Struct[T]{handle.New(c, name), fields.For[T]()}
 }
 
 // Get reads the hash (HGETALL). A missing key is ErrNotFound. A missing field
@@ -39,7 +39,7 @@ func (s *Struct[T]) Get(ctx context.Context) (T, error) { return s.GetOp().Run(c
 
 // GetOp is the Op of Get.
 func (s *Struct[T]) GetOp() client.Op[T] {
-	return handle.Op(handle.Read(&s.Handle, "Struct.Get", "hgetall").AsMap().Unless(s.layout.Err()), func(r any) (T, error) {
+	return handle.Op(handle.Read(&s.Handle, "Struct.Get", "hgetall").AsMap().Check(s.layout.Err()), func(r any) (T, error) {
 		return s.layout.Decode(reply.Map(r))
 	})
 }
@@ -47,7 +47,7 @@ func (s *Struct[T]) GetOp() client.Op[T] {
 // Set stores v as go-redis's HSet does: a field that is left out keeps its stored
 // value. If any tag names are given, it stores only those fields.
 func (s *Struct[T]) Set(ctx context.Context, v T, only ...string) error {
-	return engine.Exec(ctx, s.SetOp(v, only...))
+	return s.SetOp(v, only...).Exec(ctx)
 }
 
 // SetOp is the Op of Set.
@@ -56,22 +56,22 @@ func (s *Struct[T]) SetOp(v T, only ...string) client.Op[struct{}] {
 	if err == nil && len(pairs) == 0 {
 		return handle.Nothing[struct{}](&s.Handle, "Struct.Set")
 	}
-	return handle.Op(handle.Write(&s.Handle, "Struct.Set", engine.Idempotent, "hset", pairs...).Unless(err), reply.None)
+	return handle.Op(handle.Write(&s.Handle, "Struct.Set", engine.Idempotent, "hset", pairs...).Check(err), reply.None)
 }
 
 //go:embed struct_replace.lua
 var structReplaceLua string
 
-var structReplaceScript = engine.NewScript(handle.ExpireLua, structReplaceLua)
+var structReplaceScript = engine.NewExpiringScript(structReplaceLua)
 
 // Replace is like Set, and in the same step deletes the fields that v leaves out,
 // so that Get then gives v.
-func (s *Struct[T]) Replace(ctx context.Context, v T) error { return engine.Exec(ctx, s.ReplaceOp(v)) }
+func (s *Struct[T]) Replace(ctx context.Context, v T) error { return s.ReplaceOp(v).Exec(ctx) }
 
 // ReplaceOp is the Op of Replace.
 func (s *Struct[T]) ReplaceOp(v T) client.Op[struct{}] {
 	pairs, omitted, err := s.layout.Encode(v)
 	argv := slices.Concat([]any{len(pairs)}, pairs, omitted)
-	d := handle.Script(&s.Handle, "Struct.Replace", engine.Idempotent, structReplaceScript, nil, argv...)
-	return handle.Op(d.Unless(err), reply.None)
+	d := handle.Script(&s.Handle, "Struct.Replace", engine.Idempotent, structReplaceScript, argv...)
+	return handle.Op(d.Check(err), reply.None)
 }

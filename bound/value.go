@@ -2,12 +2,12 @@ package bound
 
 import (
 	"context"
-	_ "embed"
-	"math"
+	"reflect"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
 )
 
@@ -19,9 +19,8 @@ type Value[V any] struct {
 
 // NewValue binds a Value to the key name.
 func NewValue[V any](c *client.Client, name string) *Value[V] {
-	var v Value[V]
-	handle.BindValues(&v.Handle, &v.coder, (*engine.Client)(c), name)
-	return &v
+	h, coder := handle.OfValues[V](c, name)
+	return &Value[V]{h, coder}
 }
 
 // Get returns the value (GET), or ErrNotFound.
@@ -29,21 +28,22 @@ func (v *Value[V]) Get(ctx context.Context) (V, error) { return v.GetOp().Run(ct
 
 // GetOp is the Op of Get.
 func (v *Value[V]) GetOp() client.Op[V] {
-	return handle.Op(handle.Read(&v.Handle, "Value.Get", "get"), v.coder.One)
+	return handle.Op(handle.Read(&v.Handle, "Value.Get", "get").AsString().Merging(merge.Gets), v.coder.One)
 }
 
 // Set stores value (SET). Like SET it replaces a key of any type, and unless the
-// handle has an expiry it removes the key's.
-func (v *Value[V]) Set(ctx context.Context, value V) error { return engine.Exec(ctx, v.SetOp(value)) }
-
-var mergeSets = &engine.Merge{Limit: 2000, Command: "mset", AcrossKeys: true}
+// handle has an expiry it removes the key's; WithTTL(redis.KeepTTL) keeps that.
+func (v *Value[V]) Set(ctx context.Context, value V) error { return v.SetOp(value).Exec(ctx) }
 
 // SetOp is the Op of Set.
 func (v *Value[V]) SetOp(value V) client.Op[struct{}] {
 	data, err := v.coder.Encode(value)
-	d := set(&v.Handle, "Value.Set", engine.Idempotent, data, nil).Unless(err)
-	if handle.ExpiryOf(&v.Handle).Mode == handle.Plain {
-		d = d.Merging(mergeSets, 2)
+	d := set(&v.Handle, "Value.Set", engine.Idempotent, data).Check(err)
+	switch d.Expiry.Mode {
+	case engine.Plain:
+		d.Merge = merge.Sets
+	case engine.Renew, engine.Until, engine.Keep:
+		d.Merge = merge.ExpiringSets
 	}
 	return handle.Op(d, reply.None)
 }
@@ -57,7 +57,9 @@ func (v *Value[V]) SetIfAbsent(ctx context.Context, value V) (bool, error) {
 // SetIfAbsentOp is the Op of SetIfAbsent.
 func (v *Value[V]) SetIfAbsentOp(value V) client.Op[bool] {
 	data, err := v.coder.Encode(value)
-	return handle.Op(set(&v.Handle, "Value.SetIfAbsent", engine.Once, data, "nx").AsPresence().Unless(err), reply.Present)
+	d := handle.Write(&v.Handle, "Value.SetIfAbsent", engine.SameData, "set", data, "nx")
+	d.TakesExpiry = true // a new key has no expiry, so every rule is one of SET's
+	return handle.Op(d.AsPresence().Check(err), reply.Present)
 }
 
 // SetIfPresent stores value if the key exists, and reports whether it did so (SET XX).
@@ -68,7 +70,7 @@ func (v *Value[V]) SetIfPresent(ctx context.Context, value V) (bool, error) {
 // SetIfPresentOp is the Op of SetIfPresent.
 func (v *Value[V]) SetIfPresentOp(value V) client.Op[bool] {
 	data, err := v.coder.Encode(value)
-	return handle.Op(set(&v.Handle, "Value.SetIfPresent", engine.Once, data, "xx").AsPresence().Unless(err), reply.Present)
+	return handle.Op(set(&v.Handle, "Value.SetIfPresent", engine.SameData, data, "xx").AsPresence().Check(err), reply.Present)
 }
 
 // GetAndSet stores value and returns the one before it (SET GET). ErrNotFound
@@ -80,25 +82,18 @@ func (v *Value[V]) GetAndSet(ctx context.Context, value V) (V, error) {
 // GetAndSetOp is the Op of GetAndSet.
 func (v *Value[V]) GetAndSetOp(value V) client.Op[V] {
 	data, err := v.coder.Encode(value)
-	return handle.Op(set(&v.Handle, "Value.GetAndSet", engine.Once, data, "get").Unless(err), v.coder.One)
+	return handle.Op(set(&v.Handle, "Value.GetAndSet", engine.Once, data, "get").Check(err), v.coder.One)
 }
 
-// set drafts a SET with an option or nil. It uses the command's own expiry
-// options where they can express the handle's.
-func set(h *client.Handle, name string, effect engine.Effect, data, option any) handle.Draft {
-	args := append(make([]any, 0, 4), data)
-	if option != nil {
-		args = append(args, option)
+// set drafts a SET of the bytes and options in args. It uses the command's own expiry options
+// where they can express the handle's.
+func set(h *client.Handle, name string, effect engine.Effect, args ...any) handle.Draft {
+	d := handle.Write(h, name, effect, "set", args...)
+	d.TakesExpiry = d.Expiry.Mode != engine.IfNone
+	if !d.TakesExpiry {
+		d.Args = append(d.Args, "keepttl")
 	}
-	switch e := handle.ExpiryOf(h); {
-	case e.Mode == handle.Until:
-		args = append(args, "pxat", e.Millis)
-	case e.Mode == handle.Renew, e.Mode == handle.IfNone && option == "nx":
-		args = append(args, "px", e.Millis)
-	case e.Mode == handle.IfNone:
-		return handle.Write(h, name, effect, "set", append(args, "keepttl")...)
-	}
-	return handle.Command(h, name, effect, "set", args...)
+	return d
 }
 
 // GetAndDelete removes the key and returns its value (GETDEL), or ErrNotFound.
@@ -116,49 +111,47 @@ func (v *Value[V]) GetAndTouch(ctx context.Context) (V, error) { return v.GetAnd
 // GetAndTouchOp is the Op of GetAndTouch.
 func (v *Value[V]) GetAndTouchOp() client.Op[V] {
 	const name = "Value.GetAndTouch"
-	if e := handle.ExpiryOf(&v.Handle); e.Mode == handle.Renew {
+	if e := handle.Of(&v.Handle).Expiry(); e.Mode == engine.Renew {
 		return handle.Op(handle.Command(&v.Handle, name, engine.Idempotent, "getex", "px", e.Millis), v.coder.One)
 	}
 	return handle.Op(handle.Write(&v.Handle, name, engine.Once, "get"), v.coder.One)
 }
 
-// IncrBy adds delta to the integer at the key, 0 if it is missing, and returns
-// the sum (INCRBY).
+// IncrBy adds delta to the integer at the key, 0 if it is missing, and returns the sum
+// (INCRBY). A sum that does not fit V is ErrOverflow, and a V that is not stored as a number
+// ErrInvalid. Nothing is written then.
 func (v *Value[V]) IncrBy(ctx context.Context, delta int64) (int64, error) {
 	return v.IncrByOp(delta).Run(ctx)
 }
 
 // IncrByOp is the Op of IncrBy.
 func (v *Value[V]) IncrByOp(delta int64) client.Op[int64] {
-	return handle.Op(handle.Write(&v.Handle, "Value.IncrBy", engine.Once, "incrby", delta), reply.Int)
+	return incrByOp(&v.Handle, v.coder, "Value.IncrBy", "incrby", delta, delta)
 }
 
-// IncrByFloat is like IncrBy, for a floating-point number (INCRBYFLOAT).
+// IncrByFloat is like IncrBy, for a V that can hold a fraction (INCRBYFLOAT).
 func (v *Value[V]) IncrByFloat(ctx context.Context, delta float64) (float64, error) {
 	return v.IncrByFloatOp(delta).Run(ctx)
 }
 
 // IncrByFloatOp is the Op of IncrByFloat.
 func (v *Value[V]) IncrByFloatOp(delta float64) client.Op[float64] {
-	d := handle.Write(&v.Handle, "Value.IncrByFloat", engine.Once, "incrbyfloat", delta)
-	return handle.Op(d.Unless(checkFinite(delta)), reply.Float)
+	return incrByFloatOp(&v.Handle, v.coder, "Value.IncrByFloat", "incrbyfloat", delta, delta)
 }
 
-func checkFinite(delta float64) error {
-	if math.IsNaN(delta) || math.IsInf(delta, 0) {
-		return engine.Invalid("delta is %v, and must be finite", delta)
-	}
-	return nil
-}
-
-// Append adds text to the stored bytes and returns their new length (APPEND).
+// Append adds text to the stored bytes and returns their new length (APPEND). A V that is
+// not stored as plain text is ErrInvalid.
 func (v *Value[V]) Append(ctx context.Context, text string) (int64, error) {
 	return v.AppendOp(text).Run(ctx)
 }
 
 // AppendOp is the Op of Append.
 func (v *Value[V]) AppendOp(text string) client.Op[int64] {
-	return handle.Op(handle.Write(&v.Handle, "Value.Append", engine.Once, "append", text), reply.Int)
+	d := handle.Write(&v.Handle, "Value.Append", engine.Once, "append", text)
+	if !v.coder.Arithmetic().Text {
+		d.Check(engine.Invalid("a %v is not stored as plain text", reflect.TypeFor[V]()))
+	}
+	return handle.Op(d, reply.Int)
 }
 
 // Len returns the number of stored bytes (STRLEN).
@@ -167,23 +160,4 @@ func (v *Value[V]) Len(ctx context.Context) (int64, error) { return v.LenOp().Ru
 // LenOp is the Op of Len.
 func (v *Value[V]) LenOp() client.Op[int64] {
 	return handle.Op(handle.Read(&v.Handle, "Value.Len", "strlen"), reply.Int)
-}
-
-//go:embed value_swap.lua
-var valueSwapLua string
-
-var valueSwapScript = engine.NewScript(handle.ExpireLua, valueSwapLua)
-
-// CompareAndSwap stores next if the key holds the bytes of old, and reports
-// whether it did so. The key keeps its expiry, unless the handle has one.
-func (v *Value[V]) CompareAndSwap(ctx context.Context, old, next V) (bool, error) {
-	return v.CompareAndSwapOp(old, next).Run(ctx)
-}
-
-// CompareAndSwapOp is the Op of CompareAndSwap.
-func (v *Value[V]) CompareAndSwapOp(old, next V) client.Op[bool] {
-	from, errOld := v.coder.Encode(old)
-	to, errNext := v.coder.Encode(next)
-	d := handle.Script(&v.Handle, "Value.CompareAndSwap", engine.Once, valueSwapScript, nil, from, to)
-	return handle.Op(d.Unless(errOld).Unless(errNext), reply.Bool)
 }

@@ -6,24 +6,26 @@ import (
 	"time"
 
 	"github.com/rediskit/rediskit/codec"
+	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 )
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (v Value[V]) WithTTL(ttl time.Duration) *Value[V] {
-	handle.SetTTL(&v.Handle, handle.Renew, ttl)
+	handle.Of(&v.Handle).SetTTL(engine.Renew, ttl)
 	return &v
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (v Value[V]) WithTTLIfNone(ttl time.Duration) *Value[V] {
-	handle.SetTTL(&v.Handle, handle.IfNone, ttl)
+	handle.Of(&v.Handle).SetTTL(engine.IfNone, ttl)
 	return &v
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (v Value[V]) WithDeadline(t time.Time) *Value[V] {
-	handle.SetDeadline(&v.Handle, t)
+	handle.Of(&v.Handle).SetDeadline(t)
 	return &v
 }
 
@@ -33,21 +35,22 @@ func (v Value[V]) WithCodec(cd codec.Codec[V]) *Value[V] {
 	return &v
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (h Hash[V]) WithTTL(ttl time.Duration) *Hash[V] {
-	handle.SetTTL(&h.Handle, handle.Renew, ttl)
+	handle.Of(&h.Handle).SetTTL(engine.Renew, ttl)
 	return &h
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (h Hash[V]) WithTTLIfNone(ttl time.Duration) *Hash[V] {
-	handle.SetTTL(&h.Handle, handle.IfNone, ttl)
+	handle.Of(&h.Handle).SetTTL(engine.IfNone, ttl)
 	return &h
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (h Hash[V]) WithDeadline(t time.Time) *Hash[V] {
-	handle.SetDeadline(&h.Handle, t)
+	handle.Of(&h.Handle).SetDeadline(t)
 	return &h
 }
 
@@ -57,39 +60,41 @@ func (h Hash[V]) WithCodec(cd codec.Codec[V]) *Hash[V] {
 	return &h
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (s Struct[T]) WithTTL(ttl time.Duration) *Struct[T] {
-	handle.SetTTL(&s.Handle, handle.Renew, ttl)
+	handle.Of(&s.Handle).SetTTL(engine.Renew, ttl)
 	return &s
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (s Struct[T]) WithTTLIfNone(ttl time.Duration) *Struct[T] {
-	handle.SetTTL(&s.Handle, handle.IfNone, ttl)
+	handle.Of(&s.Handle).SetTTL(engine.IfNone, ttl)
 	return &s
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (s Struct[T]) WithDeadline(t time.Time) *Struct[T] {
-	handle.SetDeadline(&s.Handle, t)
+	handle.Of(&s.Handle).SetDeadline(t)
 	return &s
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (s Set[T]) WithTTL(ttl time.Duration) *Set[T] {
-	handle.SetTTL(&s.Handle, handle.Renew, ttl)
+	handle.Of(&s.Handle).SetTTL(engine.Renew, ttl)
 	return &s
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (s Set[T]) WithTTLIfNone(ttl time.Duration) *Set[T] {
-	handle.SetTTL(&s.Handle, handle.IfNone, ttl)
+	handle.Of(&s.Handle).SetTTL(engine.IfNone, ttl)
 	return &s
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (s Set[T]) WithDeadline(t time.Time) *Set[T] {
-	handle.SetDeadline(&s.Handle, t)
+	handle.Of(&s.Handle).SetDeadline(t)
 	return &s
 }
 
@@ -99,21 +104,22 @@ func (s Set[T]) WithCodec(cd codec.Codec[T]) *Set[T] {
 	return &s
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (z SortedSet[T]) WithTTL(ttl time.Duration) *SortedSet[T] {
-	handle.SetTTL(&z.Handle, handle.Renew, ttl)
+	handle.Of(&z.Handle).SetTTL(engine.Renew, ttl)
 	return &z
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (z SortedSet[T]) WithTTLIfNone(ttl time.Duration) *SortedSet[T] {
-	handle.SetTTL(&z.Handle, handle.IfNone, ttl)
+	handle.Of(&z.Handle).SetTTL(engine.IfNone, ttl)
 	return &z
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (z SortedSet[T]) WithDeadline(t time.Time) *SortedSet[T] {
-	handle.SetDeadline(&z.Handle, t)
+	handle.Of(&z.Handle).SetDeadline(t)
 	return &z
 }
 
@@ -123,21 +129,22 @@ func (z SortedSet[T]) WithCodec(cd codec.Codec[T]) *SortedSet[T] {
 	return &z
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (l List[V]) WithTTL(ttl time.Duration) *List[V] {
-	handle.SetTTL(&l.Handle, handle.Renew, ttl)
+	handle.Of(&l.Handle).SetTTL(engine.Renew, ttl)
 	return &l
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (l List[V]) WithTTLIfNone(ttl time.Duration) *List[V] {
-	handle.SetTTL(&l.Handle, handle.IfNone, ttl)
+	handle.Of(&l.Handle).SetTTL(engine.IfNone, ttl)
 	return &l
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (l List[V]) WithDeadline(t time.Time) *List[V] {
-	handle.SetDeadline(&l.Handle, t)
+	handle.Of(&l.Handle).SetDeadline(t)
 	return &l
 }
 
@@ -147,21 +154,22 @@ func (l List[V]) WithCodec(cd codec.Codec[V]) *List[V] {
 	return &l
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (h HLL[T]) WithTTL(ttl time.Duration) *HLL[T] {
-	handle.SetTTL(&h.Handle, handle.Renew, ttl)
+	handle.Of(&h.Handle).SetTTL(engine.Renew, ttl)
 	return &h
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (h HLL[T]) WithTTLIfNone(ttl time.Duration) *HLL[T] {
-	handle.SetTTL(&h.Handle, handle.IfNone, ttl)
+	handle.Of(&h.Handle).SetTTL(engine.IfNone, ttl)
 	return &h
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (h HLL[T]) WithDeadline(t time.Time) *HLL[T] {
-	handle.SetDeadline(&h.Handle, t)
+	handle.Of(&h.Handle).SetDeadline(t)
 	return &h
 }
 
@@ -171,56 +179,59 @@ func (h HLL[T]) WithCodec(cd codec.Codec[T]) *HLL[T] {
 	return &h
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (b BitSet) WithTTL(ttl time.Duration) *BitSet {
-	handle.SetTTL(&b.Handle, handle.Renew, ttl)
+	handle.Of(&b.Handle).SetTTL(engine.Renew, ttl)
 	return &b
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (b BitSet) WithTTLIfNone(ttl time.Duration) *BitSet {
-	handle.SetTTL(&b.Handle, handle.IfNone, ttl)
+	handle.Of(&b.Handle).SetTTL(engine.IfNone, ttl)
 	return &b
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (b BitSet) WithDeadline(t time.Time) *BitSet {
-	handle.SetDeadline(&b.Handle, t)
+	handle.Of(&b.Handle).SetDeadline(t)
 	return &b
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (f BitField[N]) WithTTL(ttl time.Duration) *BitField[N] {
-	handle.SetTTL(&f.Handle, handle.Renew, ttl)
+	handle.Of(&f.Handle).SetTTL(engine.Renew, ttl)
 	return &f
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (f BitField[N]) WithTTLIfNone(ttl time.Duration) *BitField[N] {
-	handle.SetTTL(&f.Handle, handle.IfNone, ttl)
+	handle.Of(&f.Handle).SetTTL(engine.IfNone, ttl)
 	return &f
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (f BitField[N]) WithDeadline(t time.Time) *BitField[N] {
-	handle.SetDeadline(&f.Handle, t)
+	handle.Of(&f.Handle).SetDeadline(t)
 	return &f
 }
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (c Calendar) WithTTL(ttl time.Duration) *Calendar {
-	handle.SetTTL(&c.Handle, handle.Renew, ttl)
+	handle.Of(&c.Handle).SetTTL(engine.Renew, ttl)
 	return &c
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (c Calendar) WithTTLIfNone(ttl time.Duration) *Calendar {
-	handle.SetTTL(&c.Handle, handle.IfNone, ttl)
+	handle.Of(&c.Handle).SetTTL(engine.IfNone, ttl)
 	return &c
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (c Calendar) WithDeadline(t time.Time) *Calendar {
-	handle.SetDeadline(&c.Handle, t)
+	handle.Of(&c.Handle).SetDeadline(t)
 	return &c
 }

@@ -10,21 +10,22 @@
 // # Operations
 //
 // A handle's method X that takes one round trip has a twin XOp, which returns
-// the same operation as a value for package pipeline. [Raw] makes an Op of any
-// go-redis command, and [Script] of your own Lua.
+// the same operation as a value for package pipeline. [Command] makes an Op of any
+// go-redis command, and [Script] of your own Lua. [Client.WithInterceptor] sees each call.
 //
 // # Failures
 //
+// A miss is the bare redis.Nil, and any other failure an [Error].
+//
 // By default go-redis sends a command again when its reply is lost, so that an
-// increment can count twice. rediskit turns that off. It sends again only reads,
-// writes whose second run changes nothing, and what the server certainly did not
+// increment can count twice. rediskit turns that off for writes. It sends again only
+// those whose second run changes nothing, and what the server certainly did not
 // run, as often as the go-redis client's MaxRetries (on Cluster, MaxRedirects)
-// allows. Any other write gives its true result or [ErrUnknownOutcome].
+// allows. Any other write gives its true result or [ErrUnknownOutcome]. Reads keep
+// go-redis's own retries, failover and client-side cache.
 package client
 
 import (
-	"context"
-
 	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/internal/engine"
@@ -37,22 +38,15 @@ type Client engine.Client
 // New returns a Client that talks through rdb, with its pool, timeouts and
 // hooks. It does no I/O, and the caller keeps owning rdb.
 func New(rdb redis.UniversalClient) *Client {
-	return (*Client)(engine.NewClient(rdb, false))
+	return (*Client)(engine.NewClient(engine.NewConn(rdb), nameError))
 }
 
 func (c *Client) engine() *engine.Client { return (*engine.Client)(c) }
 
 // WithPrefix returns a copy that puts prefix, after any that c has, before every
-// key name. [Raw] and [Client.Redis] add no prefix.
+// key name. [Command], [Raw] and [Client.Redis] add no prefix.
 func (c *Client) WithPrefix(prefix string) *Client {
 	return (*Client)(c.engine().WithPrefix(prefix))
-}
-
-// WithObserver returns a copy that reports each [Event] to observe, in place of
-// any observer that c has. observe runs on the goroutine that met the event, so
-// it must be quick and safe for concurrent use.
-func (c *Client) WithObserver(observe func(context.Context, Event)) *Client {
-	return (*Client)(c.engine().WithObserver(observe))
 }
 
 // Key returns the full key for name.

@@ -28,7 +28,7 @@ import (
 func Open(ctx context.Context, rawURL string) (*Client, error) {
 	rdb, address, err := fromURL(strings.TrimSpace(rawURL))
 	if err != nil {
-		return nil, fmt.Errorf("rediskit: Open: %w", err)
+		return nil, &Error{Op: "Open", Err: err}
 	}
 	// go-redis does not notice a cancellation while it reads.
 	stop := context.AfterFunc(ctx, func() { _ = rdb.Close() })
@@ -38,13 +38,17 @@ func Open(ctx context.Context, rawURL string) (*Client, error) {
 	}
 	if err != nil {
 		_ = rdb.Close()
-		return nil, engine.Named("Open", address, err)
+		return nil, &Error{Op: "Open", Err: fmt.Errorf("%s: %w", address, err)}
 	}
-	return (*Client)(engine.NewClient(rdb, true)), nil
+	return (*Client)(engine.NewClient(engine.NewOwnedConn(rdb), nameError)), nil
 }
 
 // fromURL makes the go-redis client, and returns an address that is safe to print.
 func fromURL(rawURL string) (redis.UniversalClient, string, error) {
+	scheme, _, _ := strings.Cut(strings.ToLower(rawURL), ":/")
+	if scheme != "redis" && scheme != "rediss" && scheme != "unix" {
+		return nil, "", engine.Invalid("the URL must start with redis://, rediss:// or unix://, as in redis://host:6379")
+	}
 	// The parser's errors quote the URL. A password with a stray /, ? or # parses,
 	// but leaves pieces of itself in the host, path or query.
 	u, err := url.Parse(rawURL)
@@ -55,8 +59,11 @@ func fromURL(rawURL string) (redis.UniversalClient, string, error) {
 	switch {
 	case err != nil:
 		return nil, "", engine.Invalid("the URL's parameters do not parse; percent-encode their values")
-	case u.Opaque != "" || u.Scheme != "redis" && u.Scheme != "rediss" && u.Scheme != "unix":
-		return nil, "", engine.Invalid("the URL must start with redis://, rediss:// or unix://")
+	case u.Scheme != "unix" && u.Host == "" && u.Path != "" && !strings.Contains(rawURL, "://"):
+		return nil, "", engine.Invalid("the URL needs two slashes after its scheme")
+	case lacksColon(u.User) && !query.Has("password"):
+		// go-redis would take the password for a user, and not log in at all.
+		return nil, "", engine.Invalid("the URL has no colon before its @: write redis://:password@host, or redis://user:password@host")
 	}
 
 	cluster := query.Has("addr")
@@ -75,6 +82,11 @@ func fromURL(rawURL string) (redis.UniversalClient, string, error) {
 		return nil, "", engine.Invalid("the URL has a bad parameter; percent-encode the password")
 	}
 	return nil, "", engine.Invalid("%w", err)
+}
+
+func lacksColon(user *url.Userinfo) bool {
+	_, hasPassword := user.Password()
+	return user.Username() != "" && !hasPassword
 }
 
 // strayAt reports an @ that cannot have been meant where the parser found it.
@@ -102,6 +114,7 @@ func connect(rawURL string, sentinel, cluster bool) (redis.UniversalClient, erro
 			return nil, err
 		}
 		o.ContextTimeoutEnabled = true
+		o.Dialer = engine.CheckableDialer(o.TLSConfig, o.DialTimeout)
 		return redis.NewFailoverClient(o), nil
 	case cluster:
 		o, err := redis.ParseClusterURL(rawURL)
@@ -109,6 +122,7 @@ func connect(rawURL string, sentinel, cluster bool) (redis.UniversalClient, erro
 			return nil, err
 		}
 		o.ContextTimeoutEnabled = true
+		o.Dialer = engine.CheckableDialer(o.TLSConfig, o.DialTimeout)
 		return redis.NewClusterClient(o), nil
 	}
 	o, err := redis.ParseURL(rawURL)
@@ -116,5 +130,6 @@ func connect(rawURL string, sentinel, cluster bool) (redis.UniversalClient, erro
 		return nil, err
 	}
 	o.ContextTimeoutEnabled = true
+	o.Dialer = engine.CheckableDialer(o.TLSConfig, o.DialTimeout)
 	return redis.NewClient(o), nil
 }

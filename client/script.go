@@ -9,8 +9,9 @@ import (
 )
 
 // Script is your own Lua, with a result of type T. It is sent by digest, and as
-// source where the server does not have it, also in a batch. Make one for the
-// life of the program; it is safe for concurrent use.
+// source where the server does not have it. A batch cannot wait to learn that, so it sends
+// the source with the first use on each node, and an atomic batch with every use. Make one
+// for the life of the program; it is safe for concurrent use.
 //
 // Redis does not undo a script that fails halfway, so check before you write. Do not
 // start an error of your own with MOVED, ASK or READONLY: on Cluster, go-redis takes
@@ -25,7 +26,7 @@ type Script[T any] struct {
 // its reply, and is usually a method of go-redis, such as (*redis.Cmd).Int64 or
 // (*redis.Cmd).StringSlice. For a nil reply these give [ErrNotFound].
 func NewScript[T any](source string, read func(*redis.Cmd) (T, error)) *Script[T] {
-	return &Script[T]{script: engine.NewUserScript(source), decode: func(reply any) (T, error) {
+	return &Script[T]{script: engine.NewVerbatimScript(source), decode: func(reply any) (T, error) {
 		if reply == nil {
 			return read(redis.NewCmdResult(nil, ErrNotFound))
 		}
@@ -33,7 +34,7 @@ func NewScript[T any](source string, read func(*redis.Cmd) (T, error)) *Script[T
 	}}
 }
 
-// Idempotent returns a copy that is sent again when its reply is lost. Use it
+// Idempotent returns a copy that is sent again when its connection is cut. Use it
 // only if a second run changes neither the data nor the result.
 func (s Script[T]) Idempotent() *Script[T] {
 	s.effect = engine.Idempotent
@@ -51,14 +52,18 @@ func (s *Script[T]) Op(c *Client, names []string, args ...string) Op[T] {
 	keys := make([]string, len(names))
 	for i, name := range names {
 		keys[i] = c.Key(name)
-		if i > 0 && !c.engine().Conn().Together(keys[0], keys[i]) {
-			return engine.Failed[T]("Script", keys[0], engine.CrossSlot(keys[0], keys[i]))
+	}
+	r := s.script.Request("Script", s.effect, keys)
+	r.Foreign = true
+	r.Opaque = len(keys) == 0
+	for _, key := range r.Others {
+		if !c.engine().Conn().Together(r.Key, key) {
+			r.Check(engine.ErrKeysApart)
 		}
 	}
-	r := s.script.Request("Script", s.effect, keys, len(args))
-	r.Opaque = len(keys) == 0
-	for _, arg := range args {
-		r.Args = append(r.Args, arg)
+	r.Args = make([]any, len(args))
+	for i, arg := range args {
+		r.Args[i] = arg
 	}
-	return engine.NewOp(c.engine(), r, s.decode)
+	return newOp(c.engine(), r, s.decode)
 }

@@ -42,24 +42,23 @@ func (o *Ops[T]) AddManyIfPresent(ctx context.Context, places []Place[T]) (int64
 
 func (o *Ops[T]) addManyIf(ctx context.Context, name string, present bool, places []Place[T]) (int64, error) {
 	if err := checkPlaces(places); err != nil {
-		return 0, engine.Named(name, o.Key(), err)
+		return handle.Failed[int64](&o.Handle, name, err).Run(ctx)
 	}
-	var sum int64
 	op := func(chunk []Place[T]) client.Op[int64] { return handle.Op(o.addIf(name, present, chunk), reply.Int) }
-	err := handle.RunChunks(ctx, &o.Handle, places, op, func(n int64) { sum += n })
-	return handle.Whole(sum, err)
+	return handle.RunChunks(ctx, &o.Handle, name, places, op, handle.Sum)
 }
 
 //go:embed add_if.lua
 var addIfLua string
 
-var addIfScript = engine.NewScript(handle.ExpireLua, addIfLua)
+var addIfScript = engine.NewExpiringScript(addIfLua)
 
 func (o *Ops[T]) addIf(name string, present bool, places []Place[T]) handle.Draft {
 	var err error
-	args := append(make([]any, 0, 1+3*len(places)), present)
+	args := handle.NewArgs(1 + 3*len(places))
+	args.Add(present)
 	for i := 0; err == nil && i < len(places); i++ {
-		args, err = o.addPlace(args, places[i])
+		err = o.addPlace(args, places[i])
 	}
-	return handle.Script(&o.Handle, name, engine.Once, addIfScript, nil, args...).Unless(err)
+	return handle.Script(&o.Handle, name, engine.SameData, addIfScript, args.List()...).Check(err)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
 )
 
@@ -28,22 +29,21 @@ type Place[T any] struct {
 
 // New binds an Ops to the key name.
 func New[T any](c *client.Client, name string) *Ops[T] {
-	var o Ops[T]
-	handle.BindIdentities(&o.Handle, &o.coder, (*engine.Client)(c), name)
-	return &o
+	h, coder := handle.OfIdentities[T](c, name)
+	return &Ops[T]{h, coder}
 }
 
 // addChunk keeps a GEOADD short: in a large index, a member takes several microseconds.
 const addChunk = 400
 
 var (
-	add    = &handle.Variadic{Name: "geo.Add", Command: "geoadd", Width: 3, Chunk: addChunk, Effect: engine.Idempotent, Merge: &engine.Merge{Limit: 3 * addChunk}}
-	remove = &handle.Variadic{Name: "geo.Remove", Command: "zrem", Width: 1, Effect: engine.Once}
+	add    = &handle.Variadic{Name: "geo.Add", Command: "geoadd", Width: 3, Chunk: addChunk, Effect: engine.Idempotent, Merge: merge.Appending(4 * addChunk)}
+	remove = &handle.Variadic{Name: "geo.Remove", Command: "zrem", Width: 1, Effect: engine.SameData}
 )
 
 // Add puts member at p, or moves it there (GEOADD).
 func (o *Ops[T]) Add(ctx context.Context, member T, p Point) error {
-	return engine.Exec(ctx, o.AddOp(member, p))
+	return o.AddOp(member, p).Exec(ctx)
 }
 
 // AddOp is the Op of Add.
@@ -54,9 +54,10 @@ func (o *Ops[T]) AddOp(member T, p Point) client.Op[struct{}] {
 // AddMany is like Add, for any number of places. It is atomic for each 400.
 func (o *Ops[T]) AddMany(ctx context.Context, places []Place[T]) error {
 	if err := checkPlaces(places); err != nil {
-		return engine.Named(add.Name, o.Key(), err)
+		return handle.Failed[struct{}](&o.Handle, add.Name, err).Exec(ctx)
 	}
-	return handle.RunSlice(ctx, &o.Handle, add, places, o.addPlace, reply.None, nil)
+	_, err := handle.RunSlice(ctx, &o.Handle, add, places, o.addPlace, reply.None, nil)
+	return err
 }
 
 // AddManyOp is the Op of AddMany.
@@ -67,15 +68,18 @@ func (o *Ops[T]) AddManyOp(places []Place[T]) client.Op[struct{}] {
 // AddSeq is like AddMany, for an iterator.
 func (o *Ops[T]) AddSeq(ctx context.Context, places iter.Seq2[T, Point]) error {
 	seq := handle.Zip(places, func(member T, p Point) Place[T] { return Place[T]{member, p} })
-	return handle.RunSeq(ctx, &o.Handle, add, seq, o.addPlace, reply.None, nil)
+	_, err := handle.RunSeq(ctx, &o.Handle, add, seq, o.addPlace, reply.None, nil)
+	return err
 }
 
-func (o *Ops[T]) addPlace(args []any, place Place[T]) ([]any, error) {
+func (o *Ops[T]) addPlace(args *handle.Args, place Place[T]) error {
 	if err := place.Point.check(); err != nil {
-		return nil, err
+		return err
 	}
 	p := place.Point.stored()
-	return o.coder.Add(append(args, p.Lon, p.Lat), place.Member)
+	args.AddFloat(p.Lon)
+	args.AddFloat(p.Lat)
+	return o.coder.Add(args, place.Member)
 }
 
 func checkPlaces[T any](places []Place[T]) error {
@@ -106,10 +110,7 @@ func (o *Ops[T]) LenOp() client.Op[int64] {
 }
 
 var (
-	mergePositions = &engine.Merge{Limit: 1000, Part: func(r any, i int) (any, error) {
-		position, err := reply.Element(r, i)
-		return []any{position}, err
-	}}
+	mergePositions = merge.ArrayLookups()
 
 	onePoint  = reply.Only(decodePoint)
 	oneString = reply.Only(reply.String)
@@ -123,7 +124,7 @@ func (o *Ops[T]) Position(ctx context.Context, member T) (Point, error) {
 // PositionOp is the Op of Position.
 func (o *Ops[T]) PositionOp(member T) client.Op[Point] {
 	data, err := o.coder.Encode(member)
-	return handle.Op(handle.Read(&o.Handle, "geo.Position", "geopos", data).Merging(mergePositions, 1).Unless(err), onePoint)
+	return handle.Op(handle.Read(&o.Handle, "geo.Position", "geopos", data).Merging(mergePositions).Check(err), onePoint)
 }
 
 func decodePoint(r any) (p Point, err error) {
@@ -145,7 +146,7 @@ func (o *Ops[T]) Geohash(ctx context.Context, member T) (string, error) {
 // GeohashOp is the Op of Geohash.
 func (o *Ops[T]) GeohashOp(member T) client.Op[string] {
 	data, err := o.coder.Encode(member)
-	return handle.Op(handle.Read(&o.Handle, "geo.Geohash", "geohash", data).Unless(err), oneString)
+	return handle.Op(handle.Read(&o.Handle, "geo.Geohash", "geohash", data).Check(err), oneString)
 }
 
 // Distance returns the distance between two members (GEODIST), or ErrNotFound if
@@ -158,7 +159,7 @@ func (o *Ops[T]) Distance(ctx context.Context, a, b T) (Distance, error) {
 func (o *Ops[T]) DistanceOp(a, b T) client.Op[Distance] {
 	from, errA := o.coder.Encode(a)
 	to, errB := o.coder.Encode(b)
-	return handle.Op(handle.Read(&o.Handle, "geo.Distance", "geodist", from, to).Unless(errA).Unless(errB), decodeDistance)
+	return handle.Op(handle.Read(&o.Handle, "geo.Distance", "geodist", from, to).Check(errA).Check(errB), decodeDistance)
 }
 
 func decodeDistance(r any) (Distance, error) {

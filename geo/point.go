@@ -30,7 +30,7 @@ func (p Point) check() error {
 	if (Point{Lon: p.Lat, Lat: p.Lon}).valid() {
 		hint = "; are they swapped?"
 	}
-	return engine.Invalid("longitude is %v and latitude %v, and they must be within ±180 and ±%v%s", p.Lon, p.Lat, maxLat, hint)
+	return engine.Invalid("a longitude must be within ±180, and a latitude within ±%v%s", maxLat, hint)
 }
 
 // stored moves p off the upper limits, by a centimeter. Redis accepts a point

@@ -1,13 +1,13 @@
 -- Runs a search that may come near a pole. There Redis misses members, so it takes the
 -- whole globe and keeps what belongs.
 -- KEYS    the index; or the destination and the index
--- ARGV    for a store, expiry mode, ms; the highest safe latitude of the center;
+-- ARGV    expiry mode, ms; the highest safe latitude of the center;
 --         GEOSEARCH's arguments: center, shape, order, and any COUNT
 -- Reply   that of GEOSEARCH with WITHDIST WITHCOORD, or of GEOSEARCHSTORE
 -- Resend  safe unless it stores
 local index, store = KEYS[#KEYS], #KEYS == 2
-local first = store and 4 or 2
-local query = {unpack(ARGV, first)}
+local mode, ms = surviving(KEYS[1], ARGV[1], ARGV[2])
+local query = {unpack(ARGV, 4)}
 local center = {query[2], query[3]}
 local shape = 4
 if query[1] == 'frommember' then
@@ -31,7 +31,7 @@ local function belongs(hit)
 end
 
 -- From Redis 7.0, a search that reaches less than 13 degrees is safe up to 80, not 65.
-local safe, result = ARGV[first - 1] + 0
+local safe, result = ARGV[3] + 0
 if redis.REDIS_VERSION and safe > 65 - 13 then
   safe = safe + 15
 end
@@ -47,14 +47,25 @@ else
   end
   result = hits
   if store then
-    redis.call('DEL', KEYS[1])
+    -- In a migrating slot a key cannot be written once it is gone. So a hit goes in with the
+    -- lowest score, which keeps the key while all that was there is removed.
+    if #hits == 0 or redis.call('TYPE', KEYS[1]).ok ~= 'zset' then
+      redis.call('DEL', KEYS[1])
+    else
+      redis.call('ZADD', KEYS[1], '-inf', hits[1][2])
+      redis.call('ZREMRANGEBYRANK', KEYS[1], 1, -1)
+      redis.call('PERSIST', KEYS[1])
+    end
     for _, hit in ipairs(hits) do
       redis.call('ZADD', KEYS[1], hit[1], hit[2])
+    end
+    if #hits > 0 then
+      redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', '-inf')
     end
     result = #hits
   end
 end
 if store then
-  expire(KEYS[1], ARGV[1], ARGV[2])
+  expire(KEYS[1], mode, ms)
 end
 return result

@@ -21,7 +21,7 @@ func (o *Ops[T]) Inside(ctx context.Context, corners []Point) ([]Place[T], error
 func (o *Ops[T]) InsideOp(corners []Point) client.Op[[]Place[T]] {
 	ring, err := unwrap(corners)
 	if err != nil {
-		return engine.Failed[[]Place[T]]("geo.Inside", o.Key(), err)
+		return handle.Failed[[]Place[T]](&o.Handle, "geo.Inside", err)
 	}
 	middle, radius := ring.circle()
 	center := Point{math.Remainder(middle.Lon, 360), middle.Lat}
@@ -33,7 +33,7 @@ func (o *Ops[T]) InsideOp(corners []Point) client.Op[[]Place[T]] {
 				inside = append(inside, Place[T]{hit.Member, hit.Point})
 			}
 		}
-		return handle.Whole(inside, err)
+		return handle.ZeroOnError(inside, err)
 	})
 }
 

@@ -29,8 +29,8 @@ func (q Query) check() error {
 	switch {
 	case !usable(q.Radius) || !usable(q.Width) || !usable(q.Height):
 		return engine.Invalid("a radius, width or height must be finite and not negative")
-	case q.box() && (q.Radius != 0 || q.Width == 0 || q.Height == 0):
-		return engine.Invalid("a Query takes a Radius, or both a Width and a Height")
+	case q.box() && (q.Radius != 0 || q.Width == 0 || q.Height == 0), !q.box() && q.Radius == 0:
+		return engine.Invalid("a Query takes a Radius above 0, or both a Width and a Height; for the closest members at any distance, use Nearest")
 	case q.Limit < 0 || q.Any && q.Limit == 0:
 		return engine.Invalid("Limit is %d, and must not be negative, nor 0 with Any", q.Limit)
 	}
@@ -54,8 +54,8 @@ func at(center Point, q Query) search {
 
 // around describes a search around a member, which may be anywhere.
 func (o *Ops[T]) around(member T, q Query) search {
-	args, err := o.coder.Add(append(make([]any, 0, 14), "frommember"), member)
-	return q.from(args, maxLat, err)
+	data, err := o.coder.Encode(member)
+	return q.from(append(make([]any, 0, 14), "frommember", data), maxLat, err)
 }
 
 func (q Query) from(args []any, lat float64, err error) search {
@@ -67,8 +67,10 @@ func (q Query) from(args []any, lat float64, err error) search {
 	} else {
 		args = append(args, "byradius", q.Radius.Meters(), "m")
 	}
-	if args = append(args, "asc"); q.FarthestFirst {
-		args[len(args)-1] = "desc"
+	if q.FarthestFirst {
+		args = append(args, "desc")
+	} else {
+		args = append(args, "asc")
 	}
 	if q.Limit > 0 {
 		args = append(args, "count", q.Limit)
@@ -86,18 +88,17 @@ func (q Query) from(args []any, lat float64, err error) search {
 //go:embed polar.lua
 var polarLua string
 
-var polarScript = engine.NewScript(handle.ExpireLua, polarLua)
+var polarScript = engine.NewExpiringScript(polarLua)
 
 // in drafts s on an index, for the distance and point of each hit.
 func (s search) in(index *client.Handle) (d handle.Draft) {
 	const name = "geo.Search"
 	if s.polar {
-		d = handle.Script(index, name, engine.Read, polarScript, nil, append([]any{s.safeLat}, s.args...)...)
+		d = handle.Script(index, name, engine.Read, polarScript, append([]any{s.safeLat}, s.args...)...)
 	} else {
 		d = handle.Read(index, name, "geosearch", append(s.args, "withdist", "withcoord")...)
 	}
-	d.Cmd = readHits
-	return d.Unless(s.err)
+	return d.As(readHits).Check(s.err)
 }
 
 var (
@@ -117,7 +118,7 @@ func readHits(ctx context.Context, args []any) redis.Cmder {
 func (s search) into(dest, index *client.Handle) handle.Draft {
 	const name = "geo.StoreSearch"
 	if s.polar {
-		return handle.Script(dest, name, engine.Once, polarScript, []*client.Handle{index}, append([]any{s.safeLat}, s.args...)...).Unless(s.err)
+		return handle.Script(dest, name, engine.Once, polarScript, append([]any{s.safeLat}, s.args...)...).WithKeyOf(dest, index).Check(s.err)
 	}
-	return handle.Multi(dest, name, engine.Once, append([]any{"geosearchstore", dest, index}, s.args...)...).Unless(s.err)
+	return handle.Multi(dest, name, engine.Once, "geosearchstore", append([]any{dest, index}, s.args...)...).Check(s.err)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
 )
@@ -25,6 +24,9 @@ func (o *Ops[T]) Within(ctx context.Context, center Point, radius Distance) ([]H
 
 // WithinOp is the Op of Within.
 func (o *Ops[T]) WithinOp(center Point, radius Distance) client.Op[[]Hit[T]] {
+	if radius == 0 { // a Query would take it for no shape at all
+		radius = Meter / 1e6
+	}
 	return o.SearchOp(center, Query{Radius: radius})
 }
 
@@ -56,7 +58,11 @@ func (o *Ops[T]) SearchAroundOp(member T, q Query) client.Op[[]Hit[T]] {
 }
 
 func (o *Ops[T]) hits(r any) ([]Hit[T], error) {
-	found := r.(*redis.GeoSearchLocationCmd).Val()
+	cmd, ok := r.(*redis.GeoSearchLocationCmd)
+	if !ok {
+		return nil, reply.Unexpected(r)
+	}
+	found := cmd.Val()
 	hits := make([]Hit[T], len(found))
 	for i, f := range found {
 		member, err := o.coder.Decode("", f.Name)
@@ -93,13 +99,15 @@ func (o *Ops[T]) StoreSearchAroundOp(source *Ops[T], member T, q Query) client.O
 // Nearest returns the n members nearest to center, or all if there are fewer. It
 // searches ever wider circles, so that the server does not sort the whole index.
 func (o *Ops[T]) Nearest(ctx context.Context, center Point, n int64) ([]Hit[T], error) {
-	if err := handle.CheckCount(n); err != nil {
-		return nil, engine.Named("geo.Nearest", o.Key(), err)
-	}
-	for radius := 250 * Meter; ; radius *= 4 {
-		hits, err := o.Search(ctx, center, Query{Radius: radius, Limit: n})
-		if err != nil || int64(len(hits)) == n || radius > halfGlobe {
-			return hits, err
+	return handle.Call(ctx, &o.Handle, "geo.Nearest", func(ctx context.Context) ([]Hit[T], error) {
+		if err := handle.CheckCount(n); err != nil {
+			return nil, err
 		}
-	}
+		for radius := 250 * Meter; ; radius *= 4 {
+			hits, err := handle.Send(ctx, o.SearchOp(center, Query{Radius: radius, Limit: n}))
+			if err != nil || int64(len(hits)) == n || radius > halfGlobe {
+				return hits, err
+			}
+		}
+	})
 }

@@ -6,24 +6,26 @@ import (
 	"time"
 
 	"github.com/rediskit/rediskit/codec"
+	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 )
 
-// WithTTL returns a copy whose writes make the key expire ttl later.
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
 func (o Ops[T]) WithTTL(ttl time.Duration) *Ops[T] {
-	handle.SetTTL(&o.Handle, handle.Renew, ttl)
+	handle.Of(&o.Handle).SetTTL(engine.Renew, ttl)
 	return &o
 }
 
 // WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
 func (o Ops[T]) WithTTLIfNone(ttl time.Duration) *Ops[T] {
-	handle.SetTTL(&o.Handle, handle.IfNone, ttl)
+	handle.Of(&o.Handle).SetTTL(engine.IfNone, ttl)
 	return &o
 }
 
 // WithDeadline returns a copy whose writes make the key expire at t.
 func (o Ops[T]) WithDeadline(t time.Time) *Ops[T] {
-	handle.SetDeadline(&o.Handle, t)
+	handle.Of(&o.Handle).SetDeadline(t)
 	return &o
 }
 

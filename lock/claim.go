@@ -10,8 +10,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/binding"
 	"github.com/rediskit/rediskit/internal/engine"
-	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
 	"github.com/rediskit/rediskit/internal/slot"
 )
@@ -29,7 +29,7 @@ var (
 	inspectLua string
 
 	acquireScript = engine.NewScript(queueLua, acquireLua)
-	releaseScript = engine.NewScript(queueLua, releaseLua).Instead(withoutHelpers)
+	releaseScript = engine.NewScript(queueLua, releaseLua)
 	renewScript   = engine.NewScript(renewLua)
 	inspectScript = engine.NewScript(inspectLua)
 )
@@ -81,25 +81,27 @@ func decodeAnswer(r any) (answer, error) {
 // errNoTurn says nothing about the lock, so for TryLock it is not ErrNotAcquired.
 var errNoTurn = errors.New("all connections for acquiring were busy")
 
+// acquiring leaves connections for renewals, even while all that blocks has its half of the pool.
+var acquiring = &engine.Budget{Share: func(poolSize int) int { return (poolSize - 1) / 2 }}
+
 // attempt asks for the lock once, and with queue joins or stays in its queue. It
 // also takes the token stray out of that. After an error, call withdraw.
 func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, refusal, error) {
-	l, turns := c.locker, c.locker.client.Conn().LockTurns
+	l := c.locker
 	if err := ctx.Err(); err != nil {
 		return nil, refusal{}, err
 	}
-	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
-	case <-ctx.Done():
-		return nil, refusal{}, fmt.Errorf("%w: %w", errNoTurn, ctx.Err())
+	release, err := acquiring.Take(ctx, l.client.Conn(), c.key)
+	if err != nil {
+		return nil, refusal{}, fmt.Errorf("%w: %w", errNoTurn, err)
 	}
+	defer release()
 
 	ttl := l.options.TTL
 	if l.options.MaxHold > 0 {
 		ttl = min(ttl, l.options.MaxHold)
 	}
-	r := acquireScript.Request(c.op, engine.Idempotent, c.allKeys(), 0, c.token, handle.Millis(ttl), queue, stray)
+	r := acquireScript.Request(c.op, engine.Guarded, c.allKeys(), c.token, binding.Millis(ttl), queue, stray)
 	// The lease counts from before the request. If the reply has used up half of
 	// it, asking again starts it anew.
 	for try := 0; ; try++ {
@@ -122,7 +124,7 @@ func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, 
 // renew makes the lock last for at least ttl, and reports whether c still has it.
 // It names no helper key, so that it works while the slot migrates.
 func (c *claim) renew(ctx context.Context, ttl time.Duration) (bool, error) {
-	r := renewScript.Request("lock.Extend", engine.Idempotent, []string{c.key}, 0, c.token, handle.Millis(ttl))
+	r := renewScript.Request("lock.Extend", engine.Guarded, []string{c.key}, c.token, binding.Millis(ttl))
 	held, _, err := replicated(ctx, c.locker, r, reply.Bool, func(held bool) bool { return held })
 	return held, err
 }
@@ -132,26 +134,27 @@ func (c *claim) renew(ctx context.Context, ttl time.Duration) (bool, error) {
 func replicated[T any](
 	ctx context.Context, l *Locker, r *engine.Request, decode func(any) (T, error), wrote func(T) bool,
 ) (result T, written bool, err error) {
-	send := func(c *engine.Client) (err error) {
+	send := func(c *engine.Client, r *engine.Request) (err error) {
 		var unanswered bool
-		result, unanswered, err = engine.Trace(ctx, engine.NewOp(c, r, decode))
+		result, unanswered, err = engine.NewOp(c, r, decode).Trace(ctx)
 		written = written || unanswered || err == nil && wrote(result)
 		return err
 	}
 	if l.options.Replicas == 0 {
-		err = send(l.client)
+		err = send(l.client, r)
 		return result, written, err
 	}
 	patience := l.options.TTL / 3
 	if timeout := l.client.Conn().ReadTimeout; timeout > 0 {
 		patience = min(patience, timeout/2)
 	}
-	wait := &engine.Request{Name: r.Name, Key: r.Key, Effect: engine.Read, Args: []any{"wait", l.options.Replicas, handle.Millis(patience)}}
-	err = engine.Pin(ctx, l.client, r.Key, func(pinned *engine.Client) error {
-		if err := send(pinned); err != nil || !wrote(result) {
+	wait := &engine.Request{Name: r.Name, Key: r.Key, Effect: engine.Read, Command: "wait", Args: []any{l.options.Replicas, binding.Millis(patience)}}
+	wait.KeysInArgs, wait.Fresh = true, true
+	err = engine.Pin(ctx, l.client, r, func(pinned *engine.Client, r *engine.Request) error {
+		if err := send(pinned, r); err != nil || !wrote(result) {
 			return err
 		}
-		n, err := engine.NewOp(pinned, wait, reply.Int).Run(ctx)
+		n, err := engine.NewOp(pinned, wait, reply.Int).Send(ctx)
 		if err == nil && n < int64(l.options.Replicas) {
 			err = fmt.Errorf("%w: %d of %d within %v", ErrNotReplicated, n, l.options.Replicas, patience)
 		}
@@ -165,17 +168,18 @@ func replicated[T any](
 func (c *claim) release(ctx context.Context, keep time.Duration) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(c.locker.options.TTL, time.Second))
 	defer cancel()
-	r := releaseScript.Request("lock.Unlock", engine.Idempotent, c.allKeys()[:3], 0, c.token, handle.Millis(max(keep, 0)), channelPrefix)
-	return engine.NewOp(c.locker.client, r, reply.Bool).Run(ctx)
+	r := releaseScript.Request("lock.Unlock", engine.Guarded, c.allKeys()[:3], c.token, binding.Millis(max(keep, 0)), channelPrefix)
+	r.FollowUp = withoutHelpers
+	return engine.NewOp(c.locker.client, r, reply.Bool).Send(ctx)
 }
 
 // withoutHelpers releases while the slot migrates, and its keys cannot be named
 // together. It leaves no record, and waiters find out by their timers.
-func withoutHelpers(r *engine.Request, err error) *engine.Request {
-	if !redis.IsTryAgainError(err) || r.Effect == engine.Once {
+func withoutHelpers(r *engine.Request, _ any, err error) *engine.Request {
+	if !redis.IsTryAgainError(err) {
 		return nil
 	}
-	return r.Script.Request(r.Name, engine.Once, []string{r.Key}, 0, r.Args[len(r.Args)-3:]...)
+	return r.Script.Request(r.Name, engine.Once, []string{r.Key}, r.Args...)
 }
 
 // withdraw undoes whatever the attempts of a failed acquire have done, or will do
@@ -188,9 +192,8 @@ func (c *claim) withdraw(ctx context.Context) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		turns := c.locker.client.Conn().LockTurns
-		turns <- struct{}{}
-		defer func() { <-turns }()
+		release, _ := acquiring.Take(context.WithoutCancel(ctx), c.locker.client.Conn(), c.key) // it cannot fail
+		defer release()
 		// If this fails too, the lock and the place in the queue expire.
 		_, _ = c.release(ctx, 0)
 	}()
@@ -200,17 +203,19 @@ func (c *claim) withdraw(ctx context.Context) {
 	}
 }
 
-func (c *claim) inspectOp() client.Op[State] {
-	return engine.NewOp(c.locker.client, inspectScript.Request(c.op, engine.Read, []string{c.key, slot.Helper(c.key, queueRole)}, 0), func(r any) (s State, err error) {
+func (c *claim) inspectOp(invalid error) client.Op[State] {
+	r := inspectScript.Request(c.op, engine.Read, []string{c.key, slot.Helper(c.key, queueRole)})
+	r.Check(invalid)
+	return client.Op[State](engine.NewOp(c.locker.client, r, func(r any) (s State, err error) {
 		pair, err := reply.Tuple(r, 2)
 		if err != nil {
 			return s, err
 		}
-		if s.TTL, err = handle.DecodeTTL(pair[0]); err != nil && !errors.Is(err, client.ErrNotFound) {
+		if s.TTL, err = binding.DecodeTTL(pair[0]); err != nil && !errors.Is(err, client.ErrNotFound) {
 			return s, err
 		}
 		s.Held = err == nil
 		s.Waiters, err = reply.Int(pair[1])
 		return s, err
-	})
+	}))
 }

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rediskit/rediskit/internal/engine"
-	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/binding"
 )
 
 // Lease is one acquisition of a lock. It is safe for concurrent use.
@@ -67,11 +67,12 @@ func (l *Lease) Key() string { return l.claim.key }
 // the TTL, the lease ends 5% and 2 ms sooner, in case clocks drift. It gives
 // ErrNotHeld if the lease has ended.
 func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
-	err := handle.CheckPositive(ttl)
-	if err == nil {
-		err = l.extend(ctx, ttl)
-	}
-	return engine.Named("lock.Extend", l.claim.key, err)
+	return l.claim.locker.client.Intercept(ctx, "lock.Extend", l.claim.key, func(ctx context.Context) error {
+		if err := binding.CheckTTL(ttl); err != nil {
+			return err
+		}
+		return l.extend(ctx, ttl)
+	})
 }
 
 func (l *Lease) extend(ctx context.Context, ttl time.Duration) error {
@@ -151,7 +152,7 @@ func (l *Lease) end(cause error) {
 }
 
 func (l *Lease) reportLoss(cause error) {
-	e := engine.Event{Kind: engine.LeaseLost, Key: l.claim.key, Duration: time.Since(l.acquired), Err: cause}
+	e := client.Event{Kind: client.LeaseLost, Key: l.claim.key, Duration: time.Since(l.acquired), Err: cause}
 	l.claim.locker.client.Notify(context.WithoutCancel(l.ctx), e)
 }
 
@@ -159,6 +160,12 @@ func (l *Lease) reportLoss(cause error) {
 // ErrLost if the lease had been lost; it never touches another holder's lock. After
 // a success, it does nothing and succeeds again.
 func (l *Lease) Unlock(ctx context.Context) error {
+	// Whatever an interceptor does, the renewals must stop.
+	defer l.end(ErrReleased)
+	return l.claim.locker.client.Intercept(ctx, "lock.Unlock", l.claim.key, l.unlock)
+}
+
+func (l *Lease) unlock(ctx context.Context) error {
 	l.mu.Lock()
 	released := l.released
 	l.mu.Unlock()
@@ -181,7 +188,7 @@ func (l *Lease) Unlock(ctx context.Context) error {
 		l.released = true
 		l.mu.Unlock()
 	}
-	return engine.Named("lock.Unlock", l.claim.key, err)
+	return err
 }
 
 // run calls fn and then unlocks, however fn ends.

@@ -3,7 +3,7 @@
 //
 // The lock is a plain string at the caller's key, so it excludes, and is excluded
 // by, code that uses SET NX PX. Like a sync.Mutex, it is not re-entrant. On a
-// go-redis Ring, which moves keys when a shard looks down, it is
+// go-redis Ring or MultiDBClient, which move keys when a server looks down, it is
 // client.ErrUnsupported.
 //
 // No lock can stop a paused process from writing late, nor survive an eviction or
@@ -72,6 +72,8 @@ func (o Options) check() error {
 		return engine.Invalid("TTL is %v, and must be at least %v, or 0 for the default", o.TTL, minTTL)
 	case o.MaxHold != 0 && o.MaxHold < minTTL:
 		return engine.Invalid("MaxHold is %v, and must be at least %v, or 0 for no limit", o.MaxHold, minTTL)
+	case o.MinHold > 0 && o.MinHold < time.Millisecond:
+		return engine.Invalid("MinHold is %v, and must be at least 1ms, or 0 for none", o.MinHold)
 	case o.MinHold < 0 || o.Replicas < 0:
 		return engine.Invalid("MinHold is %v and Replicas %d, and neither may be negative", o.MinHold, o.Replicas)
 	}
@@ -101,8 +103,8 @@ func New(c *client.Client, o Options) *Locker {
 
 func (l *Locker) newClaim(op, name string) (*claim, error) {
 	c := &claim{locker: l, op: op, key: l.client.Prefix() + name, token: l.id + ":" + strconv.FormatUint(l.serial.Add(1), 36)}
-	if l.client.Conn().Topology == engine.Ring {
-		return c, fmt.Errorf("%w: a Ring moves keys when a shard looks down, which would make two holders", client.ErrUnsupported)
+	if t := l.client.Conn().Topology; t == engine.Ring || t == engine.Switching {
+		return c, fmt.Errorf("%w: this client moves keys when a server looks down, which would make two holders", client.ErrUnsupported)
 	}
 	return c, l.options.check()
 }
@@ -111,26 +113,42 @@ func (l *Locker) newClaim(op, name string) (*claim, error) {
 // otherwise gives ErrNotAcquired. A server that answers too late for the TTL is ErrLost.
 // The lease does not end with ctx: Unlock it.
 func (l *Locker) TryLock(ctx context.Context, name string) (*Lease, error) {
-	c, err := l.newClaim("lock.TryLock", name)
-	if err != nil {
-		return nil, engine.Named(c.op, c.key, err)
+	return l.acquire(ctx, "lock.TryLock", name, l.try)
+}
+
+// acquire makes a claim, and lets get turn it into a lease as one call of the public API.
+func (l *Locker) acquire(ctx context.Context, op, name string, get func(context.Context, *claim) (*Lease, error)) (*Lease, error) {
+	c, invalid := l.newClaim(op, name)
+	lease, err := engine.Intercepted(ctx, l.client, op, c.key, func(ctx context.Context) (*Lease, error) {
+		if invalid != nil {
+			return nil, invalid
+		}
+		return get(ctx, c)
+	})
+	if lease != nil && err != nil { // an interceptor has failed the call
+		_ = lease.unlock(ctx)
+		return nil, err
 	}
+	return lease, err
+}
+
+func (l *Locker) try(ctx context.Context, c *claim) (*Lease, error) {
 	lease, _, err := c.attempt(ctx, false, "")
 	if lease != nil {
 		return lease, nil
 	}
 	c.withdraw(ctx)
-	return nil, engine.Named(c.op, c.key, cmp.Or(err, ErrNotAcquired))
+	return nil, cmp.Or(err, ErrNotAcquired)
 }
 
 // Lock waits for the lock called name, in the order of arrival across all
 // processes. If ctx ends while it waits, it gives ErrNotAcquired. Other errors are those
 // of TryLock. The lease does not end with ctx: Unlock it.
 func (l *Locker) Lock(ctx context.Context, name string) (*Lease, error) {
-	c, err := l.newClaim("lock.Lock", name)
-	if err != nil {
-		return nil, engine.Named(c.op, c.key, err)
-	}
+	return l.acquire(ctx, "lock.Lock", name, l.lock)
+}
+
+func (l *Locker) lock(ctx context.Context, c *claim) (*Lease, error) {
 	began := time.Now()
 	lease, waited, err := l.wait(ctx, c)
 	if err != nil {
@@ -138,10 +156,10 @@ func (l *Locker) Lock(ctx context.Context, name string) (*Lease, error) {
 		if (waited || errors.Is(err, errNoTurn)) && ctx.Err() != nil {
 			err = fmt.Errorf("%w: %w", ErrNotAcquired, ctx.Err())
 		}
-		err = engine.Named(c.op, c.key, err)
+		err = l.client.Named(ctx, c.op, c.key, err)
 	}
 	if waited {
-		l.client.Notify(ctx, engine.Event{Kind: engine.LockWaited, Key: c.key, Duration: time.Since(began), Err: err})
+		l.client.Notify(ctx, client.Event{Kind: client.LockWaited, Key: c.key, Duration: time.Since(began), Err: err})
 	}
 	return lease, err
 }
@@ -204,9 +222,6 @@ func (l *Locker) Inspect(ctx context.Context, name string) (State, error) {
 
 // InspectOp is the Op of Inspect.
 func (l *Locker) InspectOp(name string) client.Op[State] {
-	c, err := l.newClaim("lock.Inspect", name)
-	if err != nil {
-		return engine.Failed[State](c.op, c.key, err)
-	}
-	return c.inspectOp()
+	c, invalid := l.newClaim("lock.Inspect", name)
+	return c.inspectOp(invalid)
 }

@@ -28,10 +28,10 @@ type waitingRoom struct {
 	rdb     redis.UniversalClient
 	channel string
 
-	mu      sync.Mutex
-	byToken map[string]*waiter
-	lines   map[string]*list.List // by key, in the order of arrival
-	ear     *subscription         // nil if there is none
+	mu           sync.Mutex
+	byToken      map[string]*waiter
+	lines        map[string]*list.List // by key, in the order of arrival
+	subscription *subscription         // nil if there is none
 }
 
 type waiter struct {
@@ -82,17 +82,17 @@ func (r *waitingRoom) leave(w *waiter) {
 		line.Front().Value.(*waiter).wake()
 	}
 
-	if ear := r.ear; ear != nil && ear.idle == nil && len(r.byToken) == 0 {
+	if sub := r.subscription; sub != nil && sub.idle == nil && len(r.byToken) == 0 {
 		var idle *time.Timer
 		idle = time.AfterFunc(linger, func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			if ear.idle == idle {
-				ear.stop()
-				r.ear = nil
+			if sub.idle == idle {
+				sub.stop()
+				r.subscription = nil
 			}
 		})
-		ear.idle = idle
+		sub.idle = idle
 	}
 }
 
@@ -113,7 +113,7 @@ func (r *waitingRoom) sleep(ctx context.Context, w *waiter, retryIn time.Duratio
 	r.mu.Lock()
 	r.listen()
 	first, interval := r.lines[w.key].Front() == w.place, heartbeat
-	if !r.ear.working {
+	if !r.subscription.working {
 		interval = deafPoll
 	}
 	r.mu.Unlock()
@@ -137,19 +137,19 @@ func (r *waitingRoom) sleep(ctx context.Context, w *waiter, retryIn time.Duratio
 // listen makes sure that there is a subscription, and that it stays. r is locked.
 func (r *waitingRoom) listen() {
 	switch {
-	case r.ear == nil:
+	case r.subscription == nil:
 		ctx, stop := context.WithCancel(context.Background())
-		r.ear = &subscription{stop: stop}
-		go r.receive(ctx, r.ear)
-	case r.ear.idle != nil:
-		r.ear.idle.Stop()
-		r.ear.idle = nil
+		r.subscription = &subscription{stop: stop}
+		go r.receive(ctx, r.subscription)
+	case r.subscription.idle != nil:
+		r.subscription.idle.Stop()
+		r.subscription.idle = nil
 	}
 }
 
 // receive reads the subscription itself, because go-redis's channel API hides a
 // refusal to subscribe.
-func (r *waitingRoom) receive(ctx context.Context, ear *subscription) {
+func (r *waitingRoom) receive(ctx context.Context, sub *subscription) {
 	pubsub := r.rdb.Subscribe(ctx, r.channel)
 	context.AfterFunc(ctx, func() { _ = pubsub.Close() })
 	for ctx.Err() == nil {
@@ -158,10 +158,10 @@ func (r *waitingRoom) receive(ctx context.Context, ear *subscription) {
 		case *redis.Message:
 			r.wake(received.Payload)
 		case *redis.Subscription:
-			r.setWorking(ear, true)
+			r.setWorking(sub, true)
 		}
 		if err != nil { // the next Receive connects again
-			r.setWorking(ear, false)
+			r.setWorking(sub, false)
 			select {
 			case <-time.After(deafPoll):
 			case <-ctx.Done():
@@ -172,13 +172,13 @@ func (r *waitingRoom) receive(ctx context.Context, ear *subscription) {
 
 // setWorking wakes the first of each line on a change, since a message may have
 // been lost.
-func (r *waitingRoom) setWorking(ear *subscription, working bool) {
+func (r *waitingRoom) setWorking(sub *subscription, working bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if ear.working == working || ear != r.ear {
+	if sub.working == working || sub != r.subscription {
 		return
 	}
-	ear.working = working
+	sub.working = working
 	for _, line := range r.lines {
 		line.Front().Value.(*waiter).wake()
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -11,25 +12,27 @@ import (
 	"github.com/rediskit/rediskit/internal/engine"
 )
 
-// Auto returns a copy of c whose concurrent calls share round trips and merge. Use
-// it with the same handles, and share one among all goroutines. It needs no Close,
-// and has no goroutine while it is idle: a call that finds it so runs at once, as
-// a direct call would.
+// Auto returns a copy of c whose concurrent calls share round trips and merge. Use it with
+// the same handles, and share one among all goroutines. It needs no Close, and has no
+// goroutine while it is idle: a call that finds it so runs at once, as a direct call would.
 //
-// A caller whose context ends while it waits for a shared round trip returns at
-// once; its write was not sent, or is client.ErrUnknownOutcome. Each node has its
-// own queue. Locks, scans, blocking pops, client.Raw and bulk calls of several commands
-// go directly. Hooks see a shared round trip with a context of its own.
+// A caller whose context ends while it waits for a shared round trip returns at once, and
+// nothing more is sent for it: its write was not sent, or is client.ErrUnknownOutcome. Each
+// node has its own queue. Scans, blocking pops, raw commands, bulk calls of several commands,
+// and reads that go-redis's client-side cache may answer go directly.
+//
+// go-redis's hooks see a shared round trip with a context of its own, so do not use Auto with
+// a hook that reads the caller's, for a tenant's prefix say. An interceptor keeps the caller's.
 func Auto(c *client.Client) *client.Client {
 	inner := (*engine.Client)(c)
-	if inner.Conn().Topology == engine.Hidden {
+	if inner.Conn().Inner == nil {
 		return c // with one queue for all nodes, a slow one would stall the others
 	}
 	return (*client.Client)(inner.WithDispatcher(&auto{conn: inner.Conn(), lanes: make(map[*redis.Client]*lane)}))
 }
 
-// tripsPerLane round trips can be under way to one node. With more, callers wait
-// less for their turn, but merge less.
+// tripsPerLane round trips can be under way to one node. With more, callers wait less for
+// their turn, but merge less.
 const tripsPerLane = 4
 
 type auto struct {
@@ -42,66 +45,75 @@ type auto struct {
 // lane is the traffic to one node.
 type lane struct {
 	node    *redis.Client
-	waiting []*waiter
+	waiting []*engine.Call
 	trips   int // under way, by callers or by goroutines of the lane
 }
 
-type waiter struct {
-	engine.Call
-	sent, gone bool // guarded by auto.mu
-}
-
-var (
-	waiters = sync.Pool{New: func() any { return &waiter{Call: engine.Call{Done: make(chan struct{}, 1)}} }}
-	lanes   = sync.Pool{New: func() any { return new(lane) }}
-)
+// calls saves each caller two allocations, which the benchmark's auto cases show.
+var calls = sync.Pool{New: func() any { return &engine.Call{Done: make(chan struct{}, 1)} }}
 
 // Do implements engine.Dispatcher.
 func (a *auto) Do(ctx context.Context, r *engine.Request) (any, error) {
 	node, err := a.conn.Node(ctx, r.Key)
-	if err != nil || ctx.Err() != nil {
+	if err != nil || ctx.Err() != nil || a.conn.MayCache(r) {
 		return a.conn.Do(ctx, r)
 	}
-
-	a.mu.Lock()
-	l := a.lanes[node]
-	if l == nil {
-		l = lanes.Get().(*lane)
-		l.node, l.trips, a.lanes[node] = node, 1, l
-		a.mu.Unlock()
+	l, call := a.enter(node, r)
+	if call == nil {
 		defer a.handOver(l)
 		return a.conn.Do(ctx, r)
 	}
-	w := waiters.Get().(*waiter)
-	w.Request, l.waiting = r, append(l.waiting, w)
+	if !answered(ctx, call) {
+		a.remove(l, call)
+		return nil, call.Abandon(r.Effect, ctx.Err())
+	}
+	reply, err := call.Reply, call.Err
+	*call = engine.Call{Done: call.Done}
+	calls.Put(call)
+	return reply, err
+}
+
+func answered(ctx context.Context, call *engine.Call) bool {
+	if ctx.Done() == nil {
+		<-call.Done
+		return true
+	}
+	select {
+	case <-call.Done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// enter queues r in the lane of node. If that was idle, it returns no call: the caller then has
+// a round trip of its own.
+func (a *auto) enter(node *redis.Client, r *engine.Request) (*lane, *engine.Call) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	l := a.lanes[node]
+	if l == nil {
+		l = &lane{node: node, trips: 1}
+		a.lanes[node] = l
+		return l, nil
+	}
+	call := calls.Get().(*engine.Call)
+	call.Request = r
+	l.waiting = append(l.waiting, call)
 	if len(l.waiting) == 1 && l.trips < tripsPerLane {
 		l.trips++
 		go a.drain(l)
 	}
-	a.mu.Unlock()
-
-	if done := ctx.Done(); done == nil {
-		<-w.Done
-	} else {
-		select {
-		case <-w.Done:
-		case <-done:
-			return nil, a.abandon(w, r.Effect, ctx.Err())
-		}
-	}
-	reply, err := w.Reply, w.Err
-	*w = waiter{Call: engine.Call{Done: w.Done}}
-	waiters.Put(w)
-	return reply, err
+	return l, call
 }
 
-func (a *auto) abandon(w *waiter, effect engine.Effect, cause error) error {
+// remove lets go of a call whose caller has left, if it still waits.
+func (a *auto) remove(l *lane, call *engine.Call) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if w.gone = true; w.sent && effect != engine.Read {
-		return engine.Unknown(cause)
+	if i := slices.Index(l.waiting, call); i >= 0 {
+		l.waiting = slices.Delete(l.waiting, i, i+1)
 	}
-	return cause
 }
 
 // handOver ends a caller's own round trip.
@@ -117,50 +129,51 @@ func (a *auto) handOver(l *lane) {
 
 // leave gives up one of l's trips. a is locked.
 func (a *auto) leave(l *lane) {
-	if l.trips--; l.trips == 0 {
+	l.trips--
+	if l.trips == 0 {
 		delete(a.lanes, l.node)
-		l.node = nil
-		lanes.Put(l)
 	}
 }
 
 // drain sends what waits in l until nothing does.
 func (a *auto) drain(l *lane) {
-	var calls []*engine.Call
 	runner := engine.Runner{Conn: a.conn, Concurrent: true}
 	for {
 		a.gather(l)
-		calls = calls[:0]
-		for _, w := range l.waiting {
-			if w.sent = !w.gone; w.sent {
-				calls = append(calls, &w.Call)
-			}
-		}
-		clear(l.waiting)
-		l.waiting = l.waiting[:0]
-		if len(calls) == 0 {
-			a.leave(l)
-			a.mu.Unlock()
+		trip := a.take(l)
+		if len(trip) == 0 {
 			return
 		}
-		a.mu.Unlock()
-		runner.Run(context.Background(), calls)
+		runner.Run(context.Background(), trip)
 	}
 }
 
-// gather lets callers that were just answered join the next trip: it yields for as long
-// as the queue grows. It returns with a locked.
+// gather lets callers that were just answered join the next trip: it yields for as long as
+// the queue grows.
 func (a *auto) gather(l *lane) {
 	const quietSpins, maxSpins = 3, 200
-	for seen, quiet, spins := -1, 0, 0; ; spins++ {
+	seen, quiet := -1, 0
+	for spins := 0; quiet < quietSpins && spins < maxSpins; spins++ {
 		runtime.Gosched()
 		a.mu.Lock()
-		if quiet++; len(l.waiting) != seen {
-			seen, quiet = len(l.waiting), 0
-		}
-		if quiet >= quietSpins || spins == maxSpins {
-			return
-		}
+		waiting := len(l.waiting)
 		a.mu.Unlock()
+		quiet++
+		if waiting != seen {
+			seen, quiet = waiting, 0
+		}
 	}
+}
+
+// take removes the calls of one round trip from l. If there are none, it gives up its trip.
+func (a *auto) take(l *lane) []*engine.Call {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(l.waiting) == 0 {
+		a.leave(l)
+		return nil
+	}
+	trip := slices.Clone(l.waiting[:engine.TripLength(l.waiting)])
+	l.waiting = slices.Delete(l.waiting, 0, len(trip))
+	return trip
 }

@@ -4,11 +4,9 @@
 //   - A [Batcher] takes a stream of them from many goroutines, in the background.
 //   - [Auto] makes ordinary concurrent calls share round trips.
 //
-// All three merge operations into fewer commands where each still gets the result
-// that it would have had alone: Bloom adds and lookups, Hash.Get and Set,
-// Set.Contains, SortedSet.Score, HLL.Add, and geo's Add and Position on one key, and
-// Value.Set in one slot. All keep the promises of a direct call, and go-redis hooks
-// see every command sent.
+// All three merge operations into fewer commands where each still gets the result that it
+// would have had alone; docs/batching.md lists them. All keep the promises of a direct
+// call, and go-redis hooks see every command sent.
 package pipeline
 
 import (
@@ -23,31 +21,31 @@ import (
 // Batch is a list of operations to send together. They run in their order; on
 // Cluster and Ring, in their order on each node. It is not safe for concurrent use.
 type Batch struct {
-	conn    *engine.Conn
+	client  *engine.Client
 	atomic  bool
 	queue   queue
-	refused error // of the first Op that could not be queued
+	invalid error // of the first Op that could not be queued
 }
 
 // NewBatch returns an empty batch. It is sent in as many round trips as its size
 // needs, and the failure of one operation does not touch the others.
-func NewBatch(c *client.Client) *Batch { return &Batch{conn: (*engine.Client)(c).Conn()} }
+func NewBatch(c *client.Client) *Batch { return &Batch{client: (*engine.Client)(c)} }
 
 // NewAtomicBatch returns an empty batch that is sent as one MULTI/EXEC, so that no
 // other client's command comes between its operations. If one of them is invalid,
 // or their keys lie in several slots or shards (client.ErrCrossSlot), none is sent.
 // Redis undoes nothing: if one fails on the server, the others still apply.
 func NewAtomicBatch(c *client.Client) *Batch {
-	return &Batch{conn: (*engine.Client)(c).Conn(), atomic: true}
+	return &Batch{client: (*engine.Client)(c), atomic: true}
 }
 
 // Queue adds op to b. An Op of another connection is client.ErrInvalid.
 func Queue[T any](b *Batch, op client.Op[T]) *Future[T] {
-	f, err := newFuture(b.conn, op)
+	f, err := newFuture(b.client.Conn(), op)
 	if err == nil {
-		b.queue.add(f)
-	} else if b.refused == nil {
-		b.refused = err
+		b.queue = append(b.queue, f)
+	} else if b.invalid == nil {
+		b.invalid = err
 	}
 	return f
 }
@@ -59,24 +57,21 @@ func (b *Batch) Len() int { return len(b.queue) }
 // returns one of their errors, but never client.ErrNotFound: that something is absent
 // is a result. A write that the server refuses for it, such as a Rename, is a failure.
 func (b *Batch) Exec(ctx context.Context) error {
-	q, first := b.queue, b.refused
-	b.queue, b.refused = nil, nil
-	switch {
-	case len(q) == 0:
-	case !b.atomic:
-		(&engine.Runner{Conn: b.conn}).Run(ctx, q.calls())
-	case first == nil:
-		engine.Atomic(ctx, b.conn, q.calls())
-	default:
-		unsent := fmt.Errorf("the atomic batch was not sent: %w", first)
-		for _, call := range q.calls() {
-			call.Err = unsent
+	q, invalid := b.queue, b.invalid
+	b.queue, b.invalid = nil, nil
+	sent := false
+	err := b.client.Intercept(ctx, "Batch.Exec", "", func(ctx context.Context) error {
+		sent = true
+		if b.atomic && invalid != nil {
+			q.fail(fmt.Errorf("the atomic batch was not sent: %w", invalid))
+		} else {
+			(&engine.Runner{Conn: b.client.Conn(), Atomic: b.atomic}).Run(ctx, q.calls())
 		}
+		return cmp.Or(invalid, cmp.Or(q.settle(ctx)...))
+	})
+	if !sent { // an interceptor has refused it
+		q.fail(err)
+		q.settle(ctx)
 	}
-	for _, f := range q {
-		if err := f.settle(ctx); err != nil {
-			first = cmp.Or(first, err)
-		}
-	}
-	return first
+	return err
 }

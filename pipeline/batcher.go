@@ -22,7 +22,7 @@ type BatcherOptions struct {
 	MaxDelay time.Duration
 	// OnError gets each failure, in the sense of [Batch.Exec], one at a time. It must not
 	// call Submit, Flush or Close, which may wait for it. By default, failures are
-	// reported by the next Flush or Close.
+	// reported by the next Flush or Close, and so is a panic of OnError.
 	OnError func(error)
 }
 
@@ -38,7 +38,7 @@ type Stats struct {
 // they were submitted. It is safe for concurrent use, and has a goroutine only
 // while it sends. Close it to make sure that all was sent.
 type Batcher struct {
-	conn    *engine.Conn
+	client  *engine.Client
 	options BatcherOptions
 
 	mu               sync.Mutex
@@ -63,14 +63,14 @@ type flush struct {
 func NewBatcher(c *client.Client, o BatcherOptions) *Batcher {
 	o.MaxOps, o.MaxBytes = cmp.Or(o.MaxOps, 4096), cmp.Or(o.MaxBytes, engine.MaxTripBytes)
 	o.MaxDelay = cmp.Or(o.MaxDelay, time.Millisecond)
-	return &Batcher{conn: (*engine.Client)(c).Conn(), options: o}
+	return &Batcher{client: (*engine.Client)(c), options: o}
 }
 
 // Submit hands op to b, and waits while b is full. An error means that op will not
 // be sent: it is invalid, ctx has ended, or b is closed (client.ErrClosed). The
 // Future then holds that error too. Once accepted, op no longer depends on ctx.
 func Submit[T any](ctx context.Context, b *Batcher, op client.Op[T]) (*Future[T], error) {
-	f, err := newFuture(b.conn, op)
+	f, err := newFuture(b.client.Conn(), op)
 	if err != nil {
 		return f, err
 	}
@@ -80,12 +80,13 @@ func Submit[T any](ctx context.Context, b *Batcher, op client.Op[T]) (*Future[T]
 	defer b.mu.Unlock()
 	next, err := b.room(ctx)
 	if err != nil {
-		f.pending.Err = engine.Named(f.pending.Name, f.pending.Key, err)
+		f.pending.Err = f.pending.Named(ctx, err)
 		return f, f.pending.Err
 	}
 	f.done = next.done
-	next.add(f)
-	if next.bytes += size; b.full(next) {
+	next.queue = append(next.queue, f)
+	next.bytes += size
+	if b.full(next) {
 		b.release(next)
 	}
 	return f, nil
@@ -129,7 +130,8 @@ func (b *Batcher) room(ctx context.Context) (*flush, error) {
 
 // release sends f now, or after the flush that is under way. b is locked.
 func (b *Batcher) release(f *flush) {
-	if f.due = true; f != b.filling || b.sending != nil {
+	f.due = true
+	if f != b.filling || b.sending != nil {
 		return
 	}
 	b.filling, b.sending = nil, f
@@ -139,34 +141,60 @@ func (b *Batcher) release(f *flush) {
 }
 
 func (b *Batcher) send(f *flush) {
-	ctx, runner := context.Background(), engine.Runner{Conn: b.conn}
-	runner.Run(ctx, f.calls())
-	var (
-		failures int64
-		first    error
-	)
-	for _, future := range f.queue {
-		if err := future.settle(ctx); err != nil {
-			if failures++; b.options.OnError != nil {
-				b.options.OnError(err)
-			}
-			first = cmp.Or(first, err)
-		}
-	}
+	runner := engine.Runner{Conn: b.client.Conn()}
+	failures := b.run(f.queue, &runner)
+	unreported := b.report(failures)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.stats.Operations += int64(len(f.queue))
 	b.stats.Commands += runner.Commands
 	b.stats.RoundTrips += runner.RoundTrips
-	b.stats.Failures += failures
-	if b.options.OnError == nil {
-		b.unreported, b.firstFailure = b.unreported+failures, cmp.Or(b.firstFailure, first)
+	b.stats.Failures += int64(len(failures))
+	if len(unreported) > 0 {
+		b.unreported += int64(len(unreported))
+		b.firstFailure = cmp.Or(b.firstFailure, unreported[0])
 	}
 	close(f.done)
-	if b.sending = nil; b.filling != nil && b.filling.due {
+	b.sending = nil
+	if b.filling != nil && b.filling.due {
 		b.release(b.filling)
 	}
+}
+
+// run gives each future of q its result, and returns the failures.
+func (b *Batcher) run(q queue, runner *engine.Runner) (failures []error) {
+	ctx, sent := context.Background(), false
+	err := engine.Recovering(func() error {
+		return b.client.Intercept(ctx, "Batcher.Flush", "", func(ctx context.Context) error {
+			sent = true
+			runner.Run(ctx, q.calls())
+			failures = q.settle(ctx)
+			return cmp.Or(failures...)
+		})
+	})
+	if !sent {
+		q.fail(err)
+		failures = q.settle(ctx)
+	}
+	return failures
+}
+
+// report passes failures to OnError, and returns those that Flush must report.
+func (b *Batcher) report(failures []error) (unreported []error) {
+	if b.options.OnError == nil {
+		return failures
+	}
+	for _, failure := range failures {
+		panicked := engine.Recovering(func() error {
+			b.options.OnError(failure)
+			return nil
+		})
+		if panicked != nil {
+			unreported = append(unreported, fmt.Errorf("OnError: %w, on %w", panicked, failure))
+		}
+	}
+	return unreported
 }
 
 // Flush waits until all that was submitted before it has run, or ctx ends. Without
@@ -179,13 +207,14 @@ func (b *Batcher) Flush(ctx context.Context) error {
 	}
 	b.mu.Unlock()
 	if last != nil && !await(ctx, last.done) {
-		return fmt.Errorf("rediskit: Batcher.Flush: %w", ctx.Err())
+		return &client.Error{Op: "Batcher.Flush", Err: ctx.Err()}
 	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	n, first := b.unreported, b.firstFailure
-	if b.unreported, b.firstFailure = 0, nil; n == 0 {
+	b.unreported, b.firstFailure = 0, nil
+	if n == 0 {
 		return nil
 	}
 	return fmt.Errorf("%d of the Batcher's operations failed, first: %w", n, first)

@@ -3,8 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -60,7 +58,7 @@ func closed(done <-chan struct{}) bool {
 // newFuture returns an error, which the Future holds too, if op cannot be sent.
 func newFuture[T any](conn *engine.Conn, op client.Op[T]) (*Future[T], error) {
 	f := new(Future[T])
-	err := f.pending.Init(conn, op)
+	err := f.pending.Init(conn, engine.Op[T](op))
 	f.pending.Err = cmp.Or(err, errNotRun)
 	return f, err
 }
@@ -69,16 +67,24 @@ func (f *Future[T]) call() *engine.Call { return &f.pending.Call }
 
 // settle gives f the outcome of its call, and returns its error unless that only
 // says that something is absent.
-func (f *Future[T]) settle(ctx context.Context) (err error) {
-	r, failure := f.pending.Request, f.pending.Err
-	f.value, err = f.pending.Finish(ctx)
-	switch f.pending.Err = err; {
-	case err == nil || !errors.Is(err, client.ErrNotFound):
+func (f *Future[T]) settle(ctx context.Context) error {
+	p := &f.pending
+	fromServer := p.Err
+	// A codec runs here, and in a Batcher nobody else could recover.
+	err := engine.Recovering(func() (err error) {
+		f.value, err = p.Result(ctx)
 		return err
-	case r.Effect != engine.Read: // a write that the server has refused must not go unnoticed
-		return engine.Named(r.Name, r.Key, failure)
+	})
+	p.Err = p.Named(ctx, err)
+	failure := p.Err
+	if failure == client.ErrNotFound { //nolint:errorlint // a miss is bare
+		failure = nil
+		if p.Effect != engine.Read { // a write that the server has refused must not go unnoticed
+			failure = p.Named(ctx, fromServer)
+		}
 	}
-	return nil
+	p.Request, p.Reply = nil, nil
+	return failure
 }
 
 // queued is a Future of any type.
@@ -89,18 +95,27 @@ type queued interface {
 
 type queue []queued
 
-// add doubles the queue when it is full. append would copy a long one five times over.
-func (q *queue) add(f queued) {
-	if len(*q) == cap(*q) {
-		*q = slices.Grow(*q, len(*q)+16)
-	}
-	*q = append(*q, f)
-}
-
 func (q queue) calls() []*engine.Call {
 	calls := make([]*engine.Call, len(q))
 	for i, f := range q {
 		calls[i] = f.call()
 	}
 	return calls
+}
+
+// fail gives every call err, in place of sending it.
+func (q queue) fail(err error) {
+	for _, f := range q {
+		f.call().Err = err
+	}
+}
+
+// settle gives every future its result, and returns the failures.
+func (q queue) settle(ctx context.Context) (failures []error) {
+	for _, f := range q {
+		if err := f.settle(ctx); err != nil {
+			failures = append(failures, err)
+		}
+	}
+	return failures
 }

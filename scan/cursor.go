@@ -1,15 +1,12 @@
 package scan
 
 import (
-	"context"
-	_ "embed"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rediskit/rediskit/internal/engine"
-	"github.com/rediskit/rediskit/internal/reply"
 )
 
 // Cursor is a place in a scan, as text that can be stored. The empty Cursor is
@@ -43,18 +40,9 @@ func parseCursor(c Cursor) (positions, error) {
 		id, at, _ := strings.Cut(part, ":")
 		cursor, err := strconv.ParseUint(at, 10, 64)
 		if id == "" || err != nil && at != "end" {
-			return nil, engine.Invalid("Options.From is %q, which no scan has given", c)
+			return nil, engine.Invalid("Options.From is not a cursor that a scan has given")
 		}
 		p[id] = position{cursor, at == "end"}
 	}
 	return p, nil
-}
-
-//go:embed identify.lua
-var identifyLua string
-
-var identifyScript = engine.NewScript(identifyLua)
-
-func identify(ctx context.Context, pinned *engine.Client, layout string) (string, error) {
-	return engine.NewOp(pinned, identifyScript.Request("scan", engine.Read, nil, 0, layout), reply.String).Run(ctx)
 }

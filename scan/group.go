@@ -32,7 +32,7 @@ func Group[T any, K comparable, V any](seq iter.Seq2[T, error], split func(T) (K
 		key, v := split(element)
 		if sofar, ok := groups[key]; ok {
 			if v, err = combine(sofar, v); err != nil {
-				return nil, fmt.Errorf("rediskit: scan.Group %v: %w", key, err)
+				return nil, &client.Error{Op: "scan.Group", Key: fmt.Sprint(key), Err: err}
 			}
 		}
 		groups[key] = v
@@ -80,7 +80,8 @@ func Top[K cmp.Ordered, V any](groups map[K]V, n int, compare func(a, b V) int) 
 		if n == 0 || culled && order(r, top[n-1]) > 0 {
 			continue
 		}
-		if top = append(top, r); len(top) > 2*n {
+		top = append(top, r)
+		if len(top) > 2*n {
 			cut()
 			culled = true
 		}

@@ -20,37 +20,26 @@ import (
 
 // Keys iterates over the key names under c's prefix, with the prefix taken off,
 // on all masters or Ring shards (SCAN). A node that is down is an error. If
-// Cluster slots move meanwhile, it goes over the masters again.
+// Cluster slots move meanwhile, it goes over the masters again; to see that, it
+// needs the right to call CLUSTER NODES.
 func Keys(ctx context.Context, c *client.Client, o Options) iter.Seq2[string, error] {
 	prefix := c.Key("")
 	o.Match = Escape(prefix) + cmp.Or(o.Match, "*")
-	s := &scanner{client: (*engine.Client)(c), op: "scan.Keys", key: o.Match, head: []any{"scan"}, width: 1, options: o, walk: walkKeys}
+	s := &scanner{client: (*engine.Client)(c), op: "scan.Keys", key: o.Match, command: "scan", width: 1, options: o, walk: walkKeys}
 	return elements(ctx, s, func(e []string) (string, error) { return strings.TrimPrefix(e[0], prefix), nil })
 }
 
 func walkKeys(ctx context.Context, w *walk) error {
 	conn := w.client.Conn()
-	for attempt := 0; ; attempt++ {
-		var err error
-		switch rdb := conn.Redis.(type) {
-		case *redis.ClusterClient:
-			err = w.cluster(ctx, rdb)
-		case *redis.Ring:
-			err = w.ring(ctx, rdb)
-		default:
-			if conn.Topology == engine.Hidden {
-				return w.hidden(ctx)
-			}
-			err = w.server(ctx, rdb, "")
-		}
-		if err == nil || !engine.Transient(err) || !conn.Backoff(ctx, attempt) {
-			return err
-		}
+	switch inner := conn.Inner.(type) {
+	case *redis.Client:
+		return w.visit(ctx, node{client: w.client})
+	case *redis.ClusterClient: // after a failover, there are other masters
+		return conn.Retry(ctx, engine.Transient, func() error { return w.cluster(ctx, inner) })
+	case *redis.Ring:
+		return w.ring(ctx, inner)
 	}
-}
-
-func (w *walk) server(ctx context.Context, node redis.UniversalClient, layout string) error {
-	return engine.PinNode(ctx, w.client, node, func(pinned *engine.Client) error { return w.node(ctx, pinned, layout) })
+	return fmt.Errorf("%w: a %T hides its nodes; use the client that it wraps", engine.ErrUnsupported, conn.Redis)
 }
 
 func (w *walk) ring(ctx context.Context, ring *redis.Ring) error {
@@ -60,7 +49,7 @@ func (w *walk) ring(ctx context.Context, ring *redis.Ring) error {
 		return fmt.Errorf("only %d of the Ring's %d shards are up", len(shards), want)
 	}
 	for _, shard := range shards {
-		if err := w.server(ctx, shard, shard.String()); err != nil {
+		if err := w.visit(ctx, node{w.client.OnNode(shard), shard.String()}); err != nil {
 			return err
 		}
 	}
@@ -75,14 +64,16 @@ func (w *walk) cluster(ctx context.Context, cluster *redis.ClusterClient) error 
 	masters, before, err := w.layout(ctx, cluster)
 	for pass, steady := 0, 0; err == nil && pass < passes; pass++ {
 		for _, master := range masters {
-			if err := w.server(ctx, master, master.String()+before); err != nil {
+			if err := w.visit(ctx, node{w.client.OnNode(master), master.String() + before}); err != nil {
 				return err
 			}
 		}
 		var after string
-		if masters, after, err = w.layout(ctx, cluster); after != before {
+		masters, after, err = w.layout(ctx, cluster)
+		steady++
+		if after != before {
 			steady = 0
-		} else if steady++; steady == 2 || !strings.Contains(after, "[") {
+		} else if steady == 2 || !strings.Contains(after, "[") {
 			return err
 		}
 		before = after
@@ -99,11 +90,7 @@ func (w *walk) layout(ctx context.Context, cluster *redis.ClusterClient) (master
 		lines []string
 	)
 	err = cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
-		r := &engine.Request{Name: w.op, Key: w.key, Args: []any{"cluster", "nodes"}, Effect: engine.Read}
-		nodes, err := engine.NewOp(engine.NewClient(master, false), r, reply.String).Run(ctx)
-		if err != nil && !engine.Transient(err) && ctx.Err() == nil {
-			err = nil // not a real cluster, as with Sentinel, or not allowed to ask
-		}
+		nodes, err := w.clusterNodes(ctx, master)
 		mu.Lock()
 		defer mu.Unlock()
 		masters = append(masters, master)
@@ -128,23 +115,17 @@ func (w *walk) layout(ctx context.Context, cluster *redis.ClusterClient) (master
 // leaving finds the nodes to which slots are migrating.
 var leaving = regexp.MustCompile(`->-(\w+)]`)
 
-// hidden serves an AutoPipeliner over a cluster, whose masters only go-redis's
-// own iterator can reach.
-func (w *walk) hidden(ctx context.Context) error {
-	rdb, ok := w.client.Conn().Redis.(*redis.AutoPipeliner)
-	if !ok || w.options.From != "" {
-		return fmt.Errorf("%w: a %T hides its nodes; use the client that it wraps", engine.ErrUnsupported, w.client.Conn().Redis)
+// clusterNodes returns the reply to CLUSTER NODES, or nothing where go-redis only treats the
+// servers as a cluster, as it can with Sentinel.
+func (w *walk) clusterNodes(ctx context.Context, master *redis.Client) (string, error) {
+	r := &engine.Request{Name: w.op, Key: w.key, Command: "cluster", Args: []any{"nodes"}, Effect: engine.Read}
+	r.KeysInArgs = true
+	nodes, err := engine.NewOp(w.client.OnNode(master), r, reply.String).Send(ctx)
+	switch {
+	case engine.Says(err, "cluster support disabled"):
+		return "", nil
+	case redis.IsPermissionError(err):
+		return "", fmt.Errorf("without CLUSTER NODES the scan would miss keys that move; allow +cluster|nodes: %w", err)
 	}
-	count := cmp.Or(w.options.Count, defaultCount)
-	it := rdb.ScanType(ctx, 0, w.options.Match, int64(count), w.options.Type).Iterator()
-	var p page
-	for key := range it.Vals(ctx) {
-		if p.strings = append(p.strings, key); len(p.strings) == count {
-			if err := w.send(ctx, p); err != nil {
-				return err
-			}
-			p = page{}
-		}
-	}
-	return cmp.Or(it.Err(), w.send(ctx, p))
+	return nodes, err
 }

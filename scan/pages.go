@@ -1,24 +1,21 @@
 package scan
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"iter"
-	"slices"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskit/rediskit/internal/engine"
 )
-
-const defaultCount = 1000
 
 // scanner describes a scan.
 type scanner struct {
 	client  *engine.Client
 	op, key string
-	head    []any // the command, up to the cursor
-	width   int   // strings for each element; the first identifies it
+	command any
+	ofKey   bool // it goes over the elements of key, and not over the key space
+	width   int  // strings for each element; the first identifies it
 	options Options
 	walk    func(context.Context, *walk) error // visits the nodes
 }
@@ -33,123 +30,77 @@ type page struct {
 func elements[T any](ctx context.Context, s *scanner, convert func([]string) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var (
-			zero    T
 			seen    seenSet
 			yielded int64
 		)
-		for p, err := range s.pages(ctx) {
+		consume := func(p page) error {
 			if !s.options.AllowRepeats && !p.whole {
 				p.strings = seen.filter(p.strings, s.width)
 			}
-			for i := 0; err == nil && i < len(p.strings); i += s.width {
-				var v T
-				if v, err = convert(p.strings[i : i+s.width]); err == nil && !yield(v, nil) {
-					return
+			for i := 0; i+s.width <= len(p.strings); i += s.width {
+				v, err := convert(p.strings[i : i+s.width])
+				if err != nil {
+					return err
+				}
+				if !yield(v, nil) {
+					return errStopped
 				}
 				yielded++
-			}
-			if err != nil {
-				yield(zero, engine.Named(s.op, s.key, err))
-				return
 			}
 			if s.options.Progress != nil {
 				s.options.Progress(Progress{yielded, p.cursor})
 			}
+			return nil
+		}
+
+		// An interceptor must see each page on the caller's goroutine.
+		run := s.runAhead
+		if s.client.Intercepts() {
+			run = s.run
+		}
+		if err := run(ctx, consume); err != nil && !errors.Is(err, errStopped) {
+			var zero T
+			yield(zero, s.client.Named(ctx, s.op, s.key, err))
 		}
 	}
 }
 
-// pages fetches in a goroutine, which has ended when the loop has.
-func (s *scanner) pages(ctx context.Context) iter.Seq2[page, error] {
-	return func(yield func(page, error) bool) {
-		at, err := parseCursor(s.options.From)
-		if s.options.Count < 0 {
-			err = engine.Invalid("Options.Count is %d, and must not be negative", s.options.Count)
-		}
-		if err != nil {
-			yield(page{}, err)
-			return
-		}
+var errStopped = errors.New("the loop has ended")
 
-		ctx, cancel := context.WithCancel(ctx)
-		fetched := make(chan page, 1)
-		defer func() {
-			cancel()
-			for range fetched { //nolint:revive // it waits for the goroutine
-			}
-		}()
-		go func() {
-			defer close(fetched)
-			err = s.walk(ctx, &walk{scanner: s, out: fetched, at: at})
-		}()
-		for p := range fetched {
-			if !yield(p, nil) {
-				return
-			}
-		}
-		if err != nil {
-			yield(page{}, err)
-		}
+// run passes each page to consume, until that gives an error.
+func (s *scanner) run(ctx context.Context, consume func(page) error) error {
+	if s.options.Count < 0 {
+		return engine.Invalid("Options.Count is %d, and must not be negative", s.options.Count)
 	}
+	at, err := parseCursor(s.options.From)
+	if err != nil {
+		return err
+	}
+	return s.walk(ctx, &walk{scanner: s, emit: consume, at: at, nonce: rand.Text()})
 }
 
-// walk is the fetching side of one run of a scan.
-type walk struct {
-	*scanner
-	out     chan<- page
-	at      positions
-	started bool
-}
-
-// node fetches all pages from one pinned connection. A saved position holds only
-// for the same server process and the same layout of its slots.
-func (w *walk) node(ctx context.Context, pinned *engine.Client, layout string) error {
-	var id string
-	if w.options.Progress != nil || w.options.From != "" {
-		var err error
-		if id, err = identify(ctx, pinned, layout); err != nil {
+// runAhead is like run, and fetches the next page while one is consumed. Its goroutine has
+// ended when it returns.
+func (s *scanner) runAhead(ctx context.Context, consume func(page) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	pages := make(chan page, 1)
+	var failure error
+	go func() {
+		defer close(pages)
+		failure = s.run(ctx, func(p page) error {
+			pages <- p
+			return ctx.Err()
+		})
+	}()
+	defer func() {
+		cancel()
+		for range pages { //nolint:revive // it waits for the goroutine
+		}
+	}()
+	for p := range pages {
+		if err := consume(p); err != nil {
 			return err
 		}
 	}
-	for at := w.at[id]; !at.done; {
-		reply, err := w.pageOp(pinned, at.cursor).Run(ctx)
-		if err != nil {
-			return err
-		}
-		var p page
-		p.strings, at.cursor = reply.Val()
-		at.done = at.cursor == 0
-		p.whole = !w.started && at.done && len(w.head) > 1
-		w.started = true
-		if id != "" {
-			w.at[id] = at
-			p.cursor = w.at.cursor()
-		}
-		if err := w.send(ctx, p); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *walk) send(ctx context.Context, p page) error {
-	select {
-	case w.out <- p:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s *scanner) pageOp(c *engine.Client, cursor uint64) engine.Op[*redis.ScanCmd] {
-	args := append(slices.Clip(s.head), cursor, "count", cmp.Or(s.options.Count, defaultCount))
-	if s.options.Match != "" {
-		args = append(args, "match", s.options.Match)
-	}
-	if s.options.Type != "" {
-		args = append(args, "type", s.options.Type)
-	}
-	r := &engine.Request{Name: s.op, Key: s.key, Args: args, Effect: engine.Read}
-	r.Cmd = func(ctx context.Context, args []any) redis.Cmder { return redis.NewScanCmd(ctx, nil, args...) }
-	return engine.NewOp(c, r, func(reply any) (*redis.ScanCmd, error) { return reply.(*redis.ScanCmd), nil })
+	return failure
 }

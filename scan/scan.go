@@ -2,10 +2,13 @@
 // the server, and groups and ranks what it finds.
 //
 // The iterators are lazy and can be ranged over again. Each yields every element
-// that exists for the whole scan exactly once, or ends with an error. It fetches
-// the next page while the loop works, and like database/sql's Rows it holds one
-// pooled connection until then: a cursor means nothing on another node, so when
-// that connection fails the scan starts over and drops what it has yielded.
+// that exists for the whole scan exactly once, or ends with an error. It holds no
+// connection while the loop works, and unless the client has an interceptor, it fetches
+// the next page meanwhile.
+//
+// A cursor means nothing to another server, so each page comes with the server's name, from a
+// small script. After a failover or a restart the scan starts over, and drops what it has
+// yielded. For a user who may not run scripts it cannot notice that, like go-redis's iterator.
 //
 // The handles of package bound have typed Scan methods over these functions.
 package scan
@@ -79,18 +82,20 @@ func Set(ctx context.Context, c *client.Client, name string, o Options) iter.Seq
 func SortedSet(ctx context.Context, c *client.Client, name string, o Options) iter.Seq2[Scored[string], error] {
 	return elements(ctx, ofKey(c, "scan.SortedSet", "zscan", name, 2, o), func(e []string) (Scored[string], error) {
 		score, err := strconv.ParseFloat(e[1], 64)
+		if err != nil {
+			err = &client.DecodeError{Data: e[1], Err: err}
+		}
 		return Scored[string]{e[0], score}, err
 	})
 }
 
 func ofKey(c *client.Client, op, command, name string, width int, o Options) *scanner {
-	s := &scanner{client: (*engine.Client)(c), op: op, key: c.Key(name), width: width, options: o}
-	s.head = []any{command, s.key}
+	s := &scanner{client: (*engine.Client)(c), op: op, key: c.Key(name), command: command, ofKey: true, width: width, options: o}
 	s.walk = func(ctx context.Context, w *walk) error {
 		if o.Type != "" {
 			return engine.Invalid("Options.Type applies only to Keys")
 		}
-		return engine.Pin(ctx, s.client, s.key, func(pinned *engine.Client) error { return w.node(ctx, pinned, "") })
+		return w.visit(ctx, node{client: s.client})
 	}
 	return s
 }

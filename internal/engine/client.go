@@ -1,10 +1,10 @@
-// Package engine is the one executor behind every operation. Direct calls,
-// batches and shared round trips all pass through it, so that retries, script
-// reloads, merging and error mapping exist once.
+// Package engine is the one executor behind every operation. Direct calls, batches
+// and shared round trips all pass through it, so that retries, script reloads,
+// merging and error mapping exist once. It knows Redis and go-redis, and no feature.
 //
-// A [Request] describes a command and an [Op] pairs it with a decoder. [Op.Run]
-// sends one, [Runner] sends many, [Atomic] sends a transaction, [Stream] feeds a
-// bulk call, and [Pin] keeps a conversation on one connection.
+// A [Request] describes a command, and an [Op] pairs it with a decoder. [Op.Run]
+// sends one, a [Runner] sends many, and [RunAll] feeds a bulk call. What blocks on
+// the server takes its connection from a [Budget].
 package engine
 
 import (
@@ -16,10 +16,12 @@ import (
 // Client is the inside of a client.Client, which has the same underlying type.
 // It is immutable: the With methods return a copy.
 type Client struct {
-	conn       *Conn
-	prefix     string
-	dispatcher Dispatcher
-	observer   func(context.Context, Event)
+	conn        *Conn
+	prefix      string
+	dispatcher  Dispatcher
+	namer       Namer
+	observer    func(ctx context.Context, event any)
+	interceptor Interceptor
 }
 
 // A Dispatcher decides when and with which others a single request is sent. Its
@@ -28,9 +30,13 @@ type Dispatcher interface {
 	Do(ctx context.Context, r *Request) (reply any, err error)
 }
 
-// NewClient wraps rdb. Closing the client closes rdb only if it is owned.
-func NewClient(rdb redis.UniversalClient, owned bool) *Client {
-	return &Client{conn: newConn(rdb, owned)}
+// A Namer turns the failure of an operation into the error that users see. Package
+// client supplies it, because the types of errors and events are defined there.
+type Namer func(ctx context.Context, c *Client, op, key string, err error) error
+
+// NewClient returns a client that talks through conn.
+func NewClient(conn *Conn, namer Namer) *Client {
+	return &Client{conn: conn, namer: namer}
 }
 
 // Conn returns the connection, which all copies of c share.
@@ -53,16 +59,37 @@ func (c *Client) WithDispatcher(d Dispatcher) *Client {
 	return &cp
 }
 
+// OnNode returns a copy that talks to one node of c's Cluster or Ring.
+func (c *Client) OnNode(node *redis.Client) *Client {
+	return c.on(NewConn(node))
+}
+
+func (c *Client) on(conn *Conn) *Client {
+	cp := *c
+	cp.conn = conn
+	cp.dispatcher = nil
+	return &cp
+}
+
 // WithObserver reports events to observe.
-func (c *Client) WithObserver(observe func(context.Context, Event)) *Client {
+func (c *Client) WithObserver(observe func(ctx context.Context, event any)) *Client {
 	cp := *c
 	cp.observer = observe
 	return &cp
 }
 
-// Notify reports e to the observer, if there is one.
-func (c *Client) Notify(ctx context.Context, e Event) {
+// Notify reports a client.Event to the observer, if there is one.
+func (c *Client) Notify(ctx context.Context, event any) {
 	if c.observer != nil {
-		c.observer(ctx, e)
+		c.observer(ctx, event)
 	}
+}
+
+// Named adds the operation and key to err. It leaves alone nil, a miss, and an error
+// that names them already.
+func (c *Client) Named(ctx context.Context, op, key string, err error) error {
+	if err == nil || err == redis.Nil { //nolint:errorlint // only the bare miss stays bare
+		return err
+	}
+	return c.namer(ctx, c, op, key, err)
 }

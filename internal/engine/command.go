@@ -8,75 +8,78 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// command makes the go-redis command for args, which are those of r or of a
-// merge that r leads.
-func (r *Request) command(ctx context.Context, args []any) redis.Cmder {
-	if r.Cmd != nil {
-		return &typedOnce{Cmder: r.Cmd(ctx, args)}
+// This file is the seam with go-redis. A read goes out as go-redis's own command, so that
+// its cache, its retries and its failover apply. Only what must not be repeated is wrapped.
+
+// mustWrap reports whether go-redis must leave the retries of r to the engine.
+func (r *Request) mustWrap() bool { return r.Effect != Read || r.Fresh }
+
+// MayCache reports whether go-redis's client-side cache may answer r, if it is sent by itself.
+func (c *Conn) MayCache(r *Request) bool { return c.caches && !r.mustWrap() && r.Script == nil }
+
+// command makes the go-redis command for one attempt.
+func (r *Request) command(ctx context.Context, withSource bool) redis.Cmder {
+	if r.Reader != nil {
+		return r.Reader(ctx, r.words(withSource))
 	}
-	return once{redis.NewCmd(ctx, args...)}
+	return redis.NewCmd(ctx, r.words(withSource)...)
 }
 
-// go-redis sends a command again when its reply is lost. These wrappers turn
-// that off and leave its handling of redirects on. The first needs no allocation.
-type (
-	once      struct{ *redis.Cmd }
-	typedOnce struct {
-		redis.Cmder
-		handled bool // its value cannot tell an empty reply from none
-	}
-)
+// unrepeatable wraps a command so that go-redis does not send it again when its reply is
+// lost, nor answer it from the cache. Redirects are still followed.
+type unrepeatable struct {
+	redis.Cmder
+	handled bool // go-redis has given it a reply or an error
 
-func (once) NoRetry() bool       { return true }
-func (*typedOnce) NoRetry() bool { return true }
+	// In a Cluster pipeline, go-redis sends a command on by itself after MOVED or a busy
+	// pool, and keeps that first error if the reply is then lost: a write that ran would
+	// seem not to have. There such an error is kept aside, and counts only if nothing follows.
+	redirectable bool
+	notRun       error
+}
+
+func (*unrepeatable) NoRetry() bool { return true }
 
 // SetErr is called by go-redis after each reply, also a good one.
-func (t *typedOnce) SetErr(err error) {
-	t.handled = true
-	t.Cmder.SetErr(err)
+func (u *unrepeatable) SetErr(err error) {
+	u.handled = true
+	u.notRun = nil
+	if err != nil && u.redirectable && (kindOf(err, false) == notRun || redis.IsExecAbortError(err)) {
+		u.notRun, err = err, nil
+	}
+	u.Cmder.SetErr(err)
 }
 
 var errUnanswered = errors.New("go-redis gave neither a reply nor an error")
 
-// outcome reads a command after go-redis has handled it. Where a hook stopped
-// it, the command looks untouched; it then gets the error stopped.
-func outcome(cmd redis.Cmder, stopped error) (any, error) {
-	err := cmd.Err()
-	if r, ok := cmd.(*redirectable); ok {
-		if cmd = r.Cmder; r.refusal != nil {
-			err = r.refusal
+// outcome reads a command after go-redis has had it. stopped is the error of a hook that
+// may have kept it from running.
+func outcome(cmd redis.Cmder, typed bool, stopped error) (any, error) {
+	err := cmd.Err() // an automatic pipeline waits here
+	if u, ok := cmd.(*unrepeatable); ok {
+		cmd = u.Cmder
+		if u.notRun != nil {
+			err = u.notRun
 			cmd.SetErr(err)
 		}
+		if err == nil && !u.handled && !hasValue(cmd) {
+			err = cmp.Or(stopped, errUnanswered)
+		}
+	} else if err == nil {
+		err = stopped
 	}
-	missing := err == redis.Nil //nolint:errorlint // go-redis never wraps it, and misses are a hot path
-	if err != nil && !missing {
+	switch {
+	case err == redis.Nil || err != nil && errors.Is(err, redis.Nil): //nolint:errorlint // misses are a hot path; a hook may wrap them
+		return nil, nil
+	case err != nil:
 		return nil, err
+	case typed:
+		return cmd, nil
 	}
-	switch cmd := cmd.(type) {
-	case once:
-		if reply := cmd.Val(); reply != nil || missing {
-			return reply, nil
-		}
-	case *typedOnce:
-		if cmd.handled {
-			return cmd.Cmder, nil
-		}
-	}
-	return nil, cmp.Or(stopped, errUnanswered)
+	return cmd.(*redis.Cmd).Val(), nil
 }
 
-// redirectable wraps a command for a cluster pipeline. go-redis sends such a command on
-// by itself after MOVED or a busy pool, and does not replace that first error if the
-// reply is then lost: a write that ran would look refused. So refusals are kept aside,
-// and count only if nothing comes after them.
-type redirectable struct {
-	redis.Cmder
-	refusal error
-}
-
-func (r *redirectable) SetErr(err error) {
-	if r.refusal = nil; err != nil && (fateOf(err, false) == refused || redis.IsExecAbortError(err)) {
-		r.refusal, err = err, nil
-	}
-	r.Cmder.SetErr(err)
+func hasValue(cmd redis.Cmder) bool {
+	generic, ok := cmd.(*redis.Cmd)
+	return ok && generic.Val() != nil
 }

@@ -1,10 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"math/rand/v2"
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,70 +19,80 @@ import (
 type Topology uint8
 
 const (
-	// Single is one master, found directly or through Sentinel.
+	// Single is one endpoint: a master, found directly or through Sentinel, or a proxy.
 	Single Topology = iota
 	// Cluster is Redis Cluster.
 	Cluster
 	// Ring is go-redis's client-side sharding.
 	Ring
-	// Hidden is a wrapper that may spread keys but does not say how.
-	Hidden
+	// Switching is a client that moves between independent databases.
+	Switching
+	// Unknown is a wrapper that does not show what it wraps.
+	Unknown
 )
 
-// Conn is a go-redis client together with what the executor must know about it.
+// Conn is a go-redis client together with what the engine must know about it.
 type Conn struct {
-	Redis       redis.UniversalClient
-	Topology    Topology
-	ReadTimeout time.Duration // not positive when there is none
-	// ReplicaReads says that go-redis may send a read, but not a script, to a replica.
-	ReplicaReads bool
-	// LockTurns has room for half of a node's pool. It bounds the connections that
-	// acquiring locks takes from renewing them.
-	LockTurns chan struct{}
+	// Redis is the application's client. Commands go through it, and so through its hooks.
+	Redis redis.UniversalClient
+	// Inner is the client that Redis is or wraps, and nil unless the topology is Single,
+	// Cluster or Ring.
+	Inner        redis.UniversalClient
+	Topology     Topology
+	ReadTimeout  time.Duration // not positive when there is none
+	ReplicaReads bool          // go-redis may send a read, but not a script, to a replica
 
-	retries                int
-	minBackoff, maxBackoff time.Duration
-	owned                  bool
-	closed                 atomic.Bool
+	policy    retryPolicy
+	owned     bool
+	caches    bool       // go-redis's client-side cache is on
+	queues    bool       // Redis may put a single command into a pipeline of its own
+	idle      *idleGuard // nil if go-redis notices closed connections by itself
+	ringHomes func() redis.ConsistentHash
+
+	closed        atomic.Bool
+	enforcesSlots atomic.Bool  // the one endpoint has answered CROSSSLOT
+	facts         sync.Map     // the *Fact values that are true
+	refusedMerges sync.Map     // a *Merge to the time.Time at which the server refused it
+	needlessCheck atomic.Int32 // merged commands in a row that did not need their Check
 }
 
-func newConn(rdb redis.UniversalClient, owned bool) *Conn {
-	c := &Conn{Redis: rdb, owned: owned}
-	switch rdb := rdb.(type) {
+// NewConn examines a client that belongs to the application. It does no I/O.
+func NewConn(rdb redis.UniversalClient) *Conn {
+	found := unwrap(rdb)
+	c := &Conn{Redis: rdb, Inner: found.client, Topology: found.topology, queues: found.queues}
+	var usesTLS bool
+	switch inner := found.client.(type) {
 	case *redis.Client:
-		o := rdb.Options()
-		c.configure(Single, o.PoolSize, o.MaxRetries, o.ReadTimeout, o.MinRetryBackoff, o.MaxRetryBackoff)
+		o := inner.Options()
+		c.policy = retryPolicy{o.MaxRetries, o.MinRetryBackoff, o.MaxRetryBackoff}
+		c.ReadTimeout, c.caches, usesTLS = o.ReadTimeout, hasCache(o), o.TLSConfig != nil
 	case *redis.ClusterClient:
-		o := rdb.Options()
-		c.configure(Cluster, o.PoolSize, o.MaxRedirects, o.ReadTimeout, o.MinRetryBackoff, o.MaxRetryBackoff)
+		o := inner.Options()
+		c.policy = retryPolicy{o.MaxRedirects, o.MinRetryBackoff, o.MaxRetryBackoff}
+		c.ReadTimeout, c.caches, usesTLS = o.ReadTimeout, hasCache(o), o.TLSConfig != nil
 		c.ReplicaReads = o.ReadOnly
 	case *redis.Ring:
-		o := rdb.Options()
-		c.configure(Ring, o.PoolSize, o.MaxRetries, o.ReadTimeout, o.MinRetryBackoff, o.MaxRetryBackoff)
-	default:
-		// A wrapper does not tell its options, so these are go-redis's defaults.
-		c.configure(topologyBehind(rdb), 0, 3, 5*time.Second, 10*time.Millisecond, time.Second)
-		c.ReplicaReads = c.Topology == Hidden
+		o := inner.Options()
+		c.policy = retryPolicy{o.MaxRetries, o.MinRetryBackoff, o.MaxRetryBackoff}
+		c.ReadTimeout, c.caches, usesTLS = o.ReadTimeout, hasCache(o), o.TLSConfig != nil
+		c.ringHomes = sync.OnceValue(func() redis.ConsistentHash { return o.NewConsistentHash(slices.Collect(maps.Keys(o.Addrs))) })
+	default: // its options are hidden, so these are go-redis's defaults
+		c.policy = retryPolicy{3, 10 * time.Millisecond, time.Second}
+		c.ReadTimeout, c.ReplicaReads = 5*time.Second, true
+	}
+	if usesTLS {
+		c.idle = new(idleGuard)
 	}
 	return c
 }
 
-func (c *Conn) configure(t Topology, poolSize, retries int, readTimeout, minBackoff, maxBackoff time.Duration) {
-	c.Topology, c.ReadTimeout = t, readTimeout
-	c.retries, c.minBackoff, c.maxBackoff = retries, minBackoff, maxBackoff
-	c.LockTurns = make(chan struct{}, max(cmp.Or(poolSize, 10)/2, 1))
-}
-
-// topologyBehind looks through a wrapper. Only a client of one server accepts
-// Watch without keys, and it sends nothing for it.
-func topologyBehind(rdb redis.UniversalClient) Topology {
-	if _, switches := rdb.(*redis.MultiDBClient); switches {
-		return Hidden
-	}
-	if rdb.Watch(context.Background(), func(*redis.Tx) error { return nil }) != nil {
-		return Hidden
-	}
-	return Single
+// NewOwnedConn is like NewConn, for a client that the Conn closes, and whose TLS
+// connections come from [CheckableDialer].
+func NewOwnedConn(rdb redis.UniversalClient) *Conn {
+	c := NewConn(rdb)
+	c.owned = true
+	c.idle = nil
+	return c
 }
 
 // Close refuses further requests, and closes the go-redis client if it is owned.
@@ -94,7 +106,7 @@ func (c *Conn) Close() error {
 // Usable returns the reason why nothing may be sent, if there is one.
 func (c *Conn) Usable(ctx context.Context) error {
 	if c.closed.Load() {
-		return redis.ErrClosed
+		return errClosed
 	}
 	return ctx.Err()
 }
@@ -104,19 +116,21 @@ func (c *Conn) Same(other *Conn) bool {
 	return c == other || reflect.ValueOf(c.Redis).Comparable() && c.Redis == other.Redis
 }
 
-// Node returns the master or shard that holds key, or nil where there is only
-// one or it cannot be known.
+// Node returns the master or shard that holds key, or nil where that is hidden.
 func (c *Conn) Node(ctx context.Context, key string) (*redis.Client, error) {
-	switch rdb := c.Redis.(type) {
+	switch inner := c.Inner.(type) {
+	case *redis.Client:
+		return inner, nil
 	case *redis.ClusterClient:
-		return rdb.MasterForKey(ctx, key)
+		return inner.MasterForKey(ctx, key)
 	case *redis.Ring:
-		return rdb.GetShardClientForKey(key)
+		return inner.GetShardClientForKey(key)
 	}
 	return nil, nil
 }
 
-// Together reports whether one command may name both keys.
+// Together reports whether a command that names both keys may be sent. One endpoint
+// may still refuse it: see [Conn.EnforcesSlots].
 func (c *Conn) Together(a, b string) bool {
 	switch c.Topology {
 	case Single:
@@ -133,23 +147,24 @@ func (c *Conn) Together(a, b string) bool {
 	}
 }
 
-// Backoff waits before retry number attempt, counted from 0, and reports
-// whether that retry may be made. The bounds are the go-redis client's own.
-func (c *Conn) Backoff(ctx context.Context, attempt int) bool {
-	if attempt >= c.retries {
-		return false
+// EnforcesSlots reports whether c's one endpoint has been seen to refuse keys of several
+// slots in one command, as the proxies of managed services do.
+func (c *Conn) EnforcesSlots() bool { return c.enforcesSlots.Load() }
+
+// CheckHome refuses a key whose Ring shard is down. go-redis would ask another shard in
+// its place, which knows nothing of the key.
+func (c *Conn) CheckHome(key string) error {
+	ring, ok := c.Inner.(*redis.Ring)
+	if !ok {
+		return nil
 	}
-	// go-redis does not look for a new master after a command that it may not retry.
-	if cluster, ok := c.Redis.(*redis.ClusterClient); ok {
-		cluster.ReloadState(ctx)
+	addrs := ring.Options().Addrs
+	if ring.Len() >= len(addrs) {
+		return nil
 	}
-	wait := min(c.minBackoff<<min(attempt+1, 20), c.maxBackoff)
-	timer := time.NewTimer(wait + rand.N(max(wait/2, 1)))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
+	home := addrs[c.ringHomes().Get(slot.Tag(key))]
+	if shard, err := ring.GetShardClientForKey(key); err == nil && shard.Options().Addr == home {
+		return nil
 	}
+	return fmt.Errorf("the key's Ring shard, %s, is down", home)
 }

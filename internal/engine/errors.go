@@ -3,14 +3,13 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/redis/go-redis/v9"
 )
 
 // The sentinels; package client documents them.
 var (
-	ErrNotFound       error = notFound{}
+	ErrNotFound       error = redis.Nil
 	ErrWrongType            = errors.New("the key holds another kind of value")
 	ErrInvalid              = errors.New("invalid argument")
 	ErrUnknownOutcome       = errors.New("the write may or may not have been applied")
@@ -20,48 +19,42 @@ var (
 	ErrClosed               = errors.New("closed")
 )
 
-type notFound struct{}
+// ErrKeysApart is the ErrCrossSlot for keys that were not sent.
+var ErrKeysApart = fmt.Errorf("%w; give them one hash tag", ErrCrossSlot)
 
-func (notFound) Error() string        { return "not found" }
-func (notFound) Is(target error) bool { return target == redis.Nil }
+var errClosed = fmt.Errorf("%w: %w", ErrClosed, redis.ErrClosed)
 
-// Invalid returns an ErrInvalid that explains itself.
+// Invalid returns an ErrInvalid that explains itself. The text reaches logs, so it must
+// hold no key, field or value.
 func Invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
 }
 
-// Named adds the operation and key to err. An error that names them already,
-// and nil, pass unchanged.
-func Named(op, key string, err error) error {
-	if _, named := err.(*opError); named || err == nil { //nolint:errorlint // only the outermost error counts
-		return err
-	}
-	return &opError{op, key, err}
+// UnknownOutcome marks cause as having hidden the outcome of a write.
+func UnknownOutcome(cause error) error {
+	return fmt.Errorf("%w: %w", ErrUnknownOutcome, cause)
 }
 
-type opError struct {
-	op, key string
-	err     error
+// Recovering returns the error of work, or its panic as one. It is for users' code that
+// runs on a goroutine of the library, where nobody else could recover.
+func Recovering(work func() error) (err error) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+		case error:
+			err = fmt.Errorf("panic: %w", p)
+		default:
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	return work()
 }
 
-func (e *opError) Error() string {
-	return "rediskit: " + e.op + " " + strconv.Quote(e.key) + ": " + e.err.Error()
+// reworded is an error whose own text would show a key or a value.
+type reworded struct {
+	text  string
+	cause error
 }
 
-func (e *opError) Unwrap() error { return e.err }
-
-// DecodeError reports stored bytes that the codec cannot read.
-type DecodeError struct {
-	Field string // the hash field, if the value came from one
-	Data  string // the bytes; after a pop, this is their only copy
-	Err   error
-}
-
-func (e *DecodeError) Error() string {
-	if e.Field != "" {
-		return fmt.Sprintf("cannot decode field %q: %v", e.Field, e.Err)
-	}
-	return fmt.Sprintf("cannot decode the stored value: %v", e.Err)
-}
-
-func (e *DecodeError) Unwrap() error { return e.Err }
+func (e *reworded) Error() string { return e.text }
+func (e *reworded) Unwrap() error { return e.cause }

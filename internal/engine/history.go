@@ -1,8 +1,7 @@
 package engine
 
-// history records, while a pipeline is read backwards, what came after the
-// call at hand. It keeps the rule that a call is never sent again once a later
-// one on its key may have run.
+// history records, while a round trip is read backwards, what came after the call at hand.
+// It keeps the rule that a call is never sent again once a later one on its key may have run.
 type history struct {
 	byKey  map[string]trace
 	all    trace // of every later call
@@ -18,11 +17,19 @@ type trace struct {
 
 // forbids reports whether sending call again would overtake a later call.
 func (h *history) forbids(call *Call) bool {
+	if call.parts != nil {
+		for _, member := range call.parts.members {
+			if h.forbids(member) {
+				return true
+			}
+		}
+		return false
+	}
 	if call.Opaque {
 		return h.all.forbids(call)
 	}
-	for _, key := range call.others() {
-		if h.byKey[key.(string)].forbids(call) {
+	for _, key := range call.Others {
+		if h.byKey[key].forbids(call) {
 			return true
 		}
 	}
@@ -37,12 +44,24 @@ func (t trace) forbids(call *Call) bool {
 
 // replayable reports whether what c writes depends on nothing that is stored.
 func (c *Call) replayable() bool {
-	return c.Effect == Idempotent && len(c.others()) == 0 && (c.Script == nil || !c.Script.user)
+	return (c.Effect == Idempotent || c.Effect == Guarded) && len(c.Others) == 0 && !c.Foreign
 }
 
+// addOutcome records a call after its attempt, unless it has neither changed nor shown anything.
+func (h *history) addOutcome(call *Call, resent bool) {
+	idle := resent || call.Err != nil && (call.Effect == Read || call.failureKind() == notRun)
+	if call.unsure || !idle {
+		h.add(call, resent)
+	}
+}
+
+// add records a call that may have run.
 func (h *history) add(call *Call, resent bool) {
-	if call.Err != nil && !call.unsure && (resent || call.Effect == Read || call.fate() == refused) {
-		return // it has neither changed nor shown anything
+	if call.parts != nil {
+		for _, member := range call.parts.members {
+			h.add(member, resent)
+		}
+		return
 	}
 	h.all = h.all.with(call, resent)
 	if call.Opaque {
@@ -53,8 +72,8 @@ func (h *history) add(call *Call, resent bool) {
 		h.byKey = make(map[string]trace)
 	}
 	h.byKey[call.Key] = h.byKey[call.Key].with(call, resent)
-	for _, key := range call.others() {
-		h.byKey[key.(string)] = h.byKey[key.(string)].with(call, resent)
+	for _, key := range call.Others {
+		h.byKey[key] = h.byKey[key].with(call, resent)
 	}
 }
 

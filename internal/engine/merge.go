@@ -2,182 +2,145 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rediskit/rediskit/internal/slot"
 )
 
-// Merge declares how requests of one kind share a command, such that each gets
-// the result that it would have had alone. Requests merge when they have the
-// same Merge and key; the calls of a script must also agree in all arguments but their own.
+// Merge declares how requests of one kind share a command, such that each gets the result
+// that it would have had alone. Requests merge when they have the same Merge, command, keys
+// and expiry. Package merge has those for Redis's own commands.
 type Merge struct {
-	// Limit is the most own arguments that one command takes.
-	Limit int32
-	// Command replaces the name of the command, if the merged form has another.
-	Command string
-	// AcrossKeys says that a request's key is among its own arguments.
+	// Limit is the most arguments in one command, with one more counted for each member.
+	// Zero means no limit.
+	Limit int
+	// AcrossKeys lets requests on different keys merge: on one server all of them, and
+	// elsewhere those with one hash tag.
 	AcrossKeys bool
-	// Join appends the members' own arguments to the shared ones. The default
-	// puts them one after the other.
-	Join func(args []any, members []*Call) []any
-	// Part picks the reply of member i. The default gives each the whole reply.
-	Part func(reply any, i int) (any, error)
+	// Refusable says that the server may refuse the merged command where it would have run
+	// the members: an ACL, slots or an overflow can. They are then sent alone.
+	Refusable bool
+	// Topic, if set, returns what else requests must have in common.
+	Topic func(*Request) string
+	// Alike, if set, has the last word on two requests.
+	Alike func(a, b *Request) bool
+	// Join merges two calls or more. It must not change their requests.
+	Join func(members []*Call) Merged
 }
 
-// group is the calls that travel as one command.
-type group []*Call
+// Merged is the command that stands for several calls.
+type Merged struct {
+	Request *Request
+	// Check, if set, makes a read that settles what the reply may leave open. It is sent
+	// right behind the command, unless recent commands have not needed theirs.
+	Check func() *Request
+	// Split gives each member its Reply or Err after a success. checked is the reply to
+	// Check, or nil. Split reports whether it had a use for that.
+	Split func(reply, checked any) (needsCheck bool)
+}
 
-func (r *Runner) group(calls []*Call) []group {
-	if r.Concurrent {
-		return r.groupAny(calls)
+// parts is what makes a Call a merged command.
+type parts struct {
+	Merged
+	merge   *Merge
+	members []*Call
+	check   *Call
+}
+
+const (
+	// needlessChecks is after how many needless Checks the next ones are left out.
+	needlessChecks = 16
+	// forbiddenFor is for how long a merge is left alone once the server has forbidden it.
+	forbiddenFor = time.Minute
+)
+
+// join makes the command for members.
+func (c *Conn) join(m *Merge, members []*Call) *Call {
+	p := &parts{Merged: m.Join(members), merge: m, members: members}
+	if p.Check != nil && c.needlessCheck.Load() < needlessChecks {
+		p.check = &Call{Request: p.Check()}
 	}
-	return splitRisky(r.Conn.groupNeighbours(calls))
+	withSource := slices.ContainsFunc(members, func(member *Call) bool { return member.withSource })
+	return &Call{Request: p.Request, parts: p, withSource: withSource}
 }
 
-func (c *Conn) groupNeighbours(calls []*Call) []group {
-	var groups []group
-	for start := 0; start < len(calls); {
-		end, own := start+1, calls[start].Own
-		for end < len(calls) && c.joins(calls[start], calls[end], own) {
-			own += calls[end].Own
-			end++
-		}
-		if end == start+1 { // where one does not merge, most do not
-			groups = slices.Grow(groups, len(calls)-start)
-		}
-		groups = append(groups, calls[start:end:end])
-		start = end
+// split shares the outcome of a merged command among its members.
+func (c *Conn) split(command *Call) {
+	p := command.parts
+	for _, member := range p.members {
+		member.Reply, member.Err = nil, command.Err
+		member.merged, member.delegated = true, command.delegated
 	}
-	return groups
-}
-
-// kinship is what calls must share in order to merge.
-type kinship struct {
-	merge *Merge
-	key   string
-	slot  int
-}
-
-func (r *Runner) groupAny(calls []*Call) []group {
-	if r.open == nil {
-		r.open = make(map[kinship]int)
+	if command.Err == nil {
+		c.splitReply(command.Reply, p)
+	} else if mergeForbidden(command.Err) && (p.merge.Refusable || p.merge == pack) {
+		c.refusedMerges.Store(p.merge, time.Now())
 	}
-	clear(r.open)
-	var (
-		groups []group
-		own    []int32 // arguments of each group
-	)
-	for i, call := range calls {
-		at := len(groups) - 1
-		if call.Merge != nil && (at < 0 || !r.Conn.joins(groups[at][0], call, own[at])) {
-			k := r.Conn.kinshipOf(call)
-			latest, ok := r.open[k]
-			if at = latest; !ok || !r.Conn.joins(groups[at][0], call, own[at]) {
-				at, r.open[k] = -1, len(groups)
-			}
-		}
-		if call.Merge == nil || at < 0 {
-			groups, own = append(groups, calls[i:i+1:i+1]), append(own, call.Own)
-		} else {
-			groups[at], own[at] = append(groups[at], call), own[at]+call.Own
+	for _, member := range p.members {
+		if member.parts != nil {
+			c.split(member)
 		}
 	}
-	return groups
 }
 
-func (c *Conn) kinshipOf(call *Call) kinship {
-	k := kinship{merge: call.Merge}
+func (c *Conn) splitReply(reply any, p *parts) {
+	var checked any
+	if p.check != nil {
+		checked = p.check.Reply
+	}
+	switch needed := p.Split(reply, checked); {
+	case needed:
+		c.needlessCheck.Store(0)
+	case p.check != nil:
+		c.needlessCheck.Add(1)
+	}
+}
+
+// forbids reports whether the server has lately forbidden m.
+func (c *Conn) forbids(m *Merge) bool {
+	when, ok := c.refusedMerges.Load(m)
+	return ok && time.Since(when.(time.Time)) < forbiddenFor
+}
+
+// mergeKey is what calls must have in common in order to merge.
+type mergeKey struct {
+	merge        *Merge
+	place, topic string
+}
+
+func (c *Conn) mergeKeyOf(m *Merge, call *Call) mergeKey {
+	k := mergeKey{merge: m, place: call.Key}
 	switch {
-	case !call.Merge.AcrossKeys:
-		k.key = call.Key
-	case c.Topology == Cluster:
-		k.slot = slot.Of(call.Key)
+	case m.AcrossKeys && c.Topology == Single && !c.EnforcesSlots():
+		k.place = ""
+	case m.AcrossKeys:
+		// Keys that only happen to share a slot or shard part when a hook gives them a prefix.
+		k.place = slot.Tag(call.Key)
+	}
+	if m.Topic != nil {
+		k.topic = m.Topic(call.Request)
 	}
 	return k
 }
 
-// joins reports whether call may join lead's group, which has own arguments so far.
-func (c *Conn) joins(lead, call *Call, own int32) bool {
-	m := lead.Merge
-	if m == nil || m != call.Merge || lead.single || call.single || own+call.Own > m.Limit {
-		return false
+// alike reports whether two calls with the same mergeKey may share a command.
+func (m *Merge) alike(a, b *Call) bool {
+	if m == pack {
+		return a.Fresh == b.Fresh
 	}
-	if !m.AcrossKeys && lead.Key != call.Key || m.AcrossKeys && (c.Topology == Ring || c.Topology == Hidden || !c.Together(lead.Key, call.Key)) {
-		return false
-	}
-	return lead.Script == call.Script && (lead.Script == nil || slices.Equal(lead.shared(), call.shared()))
+	return a.Command == b.Command && a.Script == b.Script && a.Expiry == b.Expiry && a.Traits == b.Traits &&
+		slices.Equal(a.Others, b.Others) && (m.Alike == nil || m.Alike(a.Request, b.Request))
 }
 
-func (c *Call) shared() []any { return c.Args[:len(c.Args)-int(c.Own)] }
-
-// OwnArgs returns the call's part of a merged command.
-func (c *Call) OwnArgs() []any { return c.Args[len(c.Args)-int(c.Own):] }
-
-// splitRisky undoes each merge into another command, which an ACL may refuse,
-// if a later call on one of its keys would then forbid sending its members again.
-func splitRisky(groups []group) []group {
-	risky := func(g group) bool { return len(g) > 1 && g[0].Merge.Command != "" }
-	first := slices.IndexFunc(groups, risky)
-	if first < 0 || !slices.ContainsFunc(groups[first:], func(g group) bool { return g[0].Merge != groups[first][0].Merge }) {
-		return groups
-	}
-
-	var safe []group
-	behind := make(map[string]*Merge) // how all later calls on a key merge; nil if not alike
-	opaque := false
-	for _, g := range slices.Backward(groups[first:]) {
-		m := g[0].Merge
-		overtaken := func(call *Call) bool {
-			later, used := behind[call.Key]
-			return opaque || used && later != m
-		}
-		if risky(g) && slices.ContainsFunc(g, overtaken) {
-			for i := range slices.Backward(g) {
-				safe = append(safe, g[i:i+1])
-			}
-		} else {
-			safe = append(safe, g)
-		}
-		for _, call := range g {
-			opaque = opaque || call.Opaque
-			for _, key := range call.others() {
-				behind[key.(string)] = nil
-			}
-			if overtaken(call) {
-				behind[call.Key] = nil
-			} else {
-				behind[call.Key] = m
-			}
-		}
-	}
-	slices.Reverse(safe)
-	return append(groups[:first], safe...)
+func (m *Merge) refusable(members []*Call) bool {
+	return m.Refusable || m == pack && packRefusable(members)
 }
 
-// args returns the command that stands for all of g.
-func (g group) args() []any {
-	lead := g[0]
-	if len(g) == 1 {
-		return lead.Args
+// ownMerge returns the merge that a call's request declares.
+func ownMerge(call *Call) *Merge {
+	// Past its deadline, the key is gone after each single write.
+	if call.Expiry.Mode == Until && call.Expiry.Millis <= time.Now().UnixMilli() {
+		return nil
 	}
-	args := append(make([]any, 0, len(lead.Args)+int(lead.Own)*(len(g)-1)), lead.shared()...)
-	if lead.Merge.Command != "" {
-		args[0] = lead.Merge.Command
-	}
-	if lead.Merge.Join != nil {
-		return lead.Merge.Join(args, g)
-	}
-	for _, call := range g {
-		args = append(args, call.OwnArgs()...)
-	}
-	return args
-}
-
-// deliver shares the outcome of g's command among its members.
-func (g group) deliver(reply any, err error) {
-	for i, call := range g {
-		call.Reply, call.Err, call.merged = reply, err, len(g) > 1
-		if call.merged && err == nil && call.Merge.Part != nil {
-			call.Reply, call.Err = call.Merge.Part(reply, i)
-		}
-	}
+	return call.Merge
 }

@@ -2,83 +2,96 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 )
 
-// Op is one operation that takes one round trip and gives a T. It is an
-// immutable value: run it, or queue it in a batch, any number of times.
+// Op is the inside of a client.Op, which has the same underlying type.
 type Op[T any] struct {
-	request *Request // nil if it sends nothing; decode then gives the reason
+	request *Request // nil for the zero Op
 	client  *Client
 	decode  func(reply any) (T, error)
 }
 
 // NewOp pairs a request with the decoder of its reply.
 func NewOp[T any](c *Client, r *Request, decode func(reply any) (T, error)) Op[T] {
-	if r.Key == "" && c.conn.Topology == Ring && !r.Opaque && r.Script == nil {
+	if r.Err == nil {
+		r.Err = r.checkSize()
+	}
+	if r.Err == nil && r.Key == "" && c.conn.Topology == Ring && !r.Opaque && !r.scripted() {
 		// A Ring pipeline sends the empty key to a random shard.
-		return Failed[T](r.Name, r.Key, fmt.Errorf("%w: the empty key on a Ring", ErrUnsupported))
+		r.Err = fmt.Errorf("%w: the empty key on a Ring", ErrUnsupported)
 	}
 	return Op[T]{request: r, client: c, decode: decode}
 }
 
-// Failed returns an Op that sends nothing and gives err.
-func Failed[T any](name, key string, err error) Op[T] {
-	return Op[T]{decode: func(any) (zero T, _ error) { return zero, Named(name, key, err) }}
+var errZeroOp = Invalid("the zero Op")
+
+// Run sends the operation as one call of the public API.
+func (op Op[T]) Run(ctx context.Context) (T, error) {
+	if op.request != nil && op.client.interceptor != nil {
+		return Intercepted(ctx, op.client, op.request.Name, op.request.Key, op.Send)
+	}
+	return op.Send(ctx)
 }
 
-// Run sends the operation and returns its result.
-func (op Op[T]) Run(ctx context.Context) (T, error) {
-	if op.request == nil {
-		var zero T
-		return zero, op.refusal()
+// Exec is like Run, for the effect alone.
+func (op Op[T]) Exec(ctx context.Context) error {
+	_, err := op.ForEffect().Run(ctx)
+	return err
+}
+
+// ForEffect returns op for a caller that ignores its result.
+func (op Op[T]) ForEffect() Op[T] {
+	if op.request != nil && op.request.Effect == SameData {
+		repeatable := *op.request
+		repeatable.Effect = Idempotent
+		op.request = &repeatable
 	}
-	var dispatcher Dispatcher = op.client.conn
-	if op.client.dispatcher != nil && !op.request.Alone {
-		dispatcher = op.client.dispatcher
+	return op
+}
+
+// Send is like Run, for a step of a call that is intercepted as a whole.
+func (op Op[T]) Send(ctx context.Context) (zero T, _ error) {
+	if err := op.check(ctx); err != nil {
+		return zero, err
 	}
-	reply, err := dispatcher.Do(ctx, op.request)
+	reply, err := op.client.dispatcherFor(op.request).Do(ctx, op.request)
 	return op.finish(ctx, reply, err)
 }
 
-// Trace runs a valid Op directly, and also reports whether an attempt went unanswered.
-// Such an attempt may reach the server after the one that gave the result.
-func Trace[T any](ctx context.Context, op Op[T]) (v T, unanswered bool, err error) {
-	call := Call{Request: op.request}
-	op.client.conn.do(ctx, &call)
-	v, err = op.finish(ctx, call.Reply, call.Err)
-	return v, call.unsure, err
-}
-
-// Exec runs an Op whose result does not matter.
-func Exec[T any](ctx context.Context, op Op[T]) error {
-	_, err := op.Run(ctx)
-	return err
-}
-
-// refusal says why an Op without a request has none.
-func (op Op[T]) refusal() error {
-	if op.decode == nil {
-		return Invalid("the zero Op")
+func (c *Client) dispatcherFor(r *Request) Dispatcher {
+	if c.dispatcher == nil || r.Alone {
+		return c.conn
 	}
-	_, err := op.decode(nil)
-	return err
+	return c.dispatcher
+}
+
+// Trace is like Send, without the dispatcher, and also reports whether an attempt went
+// unanswered. Such an attempt may reach the server after the one that gave the result.
+func (op Op[T]) Trace(ctx context.Context) (v T, unanswered bool, err error) {
+	if err := op.check(ctx); err != nil {
+		return v, false, err
+	}
+	reply, unanswered, err := op.client.conn.do(ctx, op.request)
+	v, err = op.finish(ctx, reply, err)
+	return v, unanswered, err
+}
+
+// check says why op must not be sent.
+func (op Op[T]) check(ctx context.Context) error {
+	if op.request == nil {
+		return errZeroOp
+	}
+	return op.client.Named(ctx, op.request.Name, op.request.Key, op.request.Err)
 }
 
 func (op Op[T]) finish(ctx context.Context, reply any, err error) (v T, _ error) {
-	r := op.request
 	if err == nil {
-		if v, err = op.decode(reply); err != nil {
-			err = Named(r.Name, r.Key, err)
-		}
-		return v, err
+		v, err = op.decode(reply)
+	} else {
+		err = explain(op.request, err)
 	}
-	err = Named(r.Name, r.Key, explain(r, err))
-	if errors.Is(err, ErrUnknownOutcome) {
-		op.client.Notify(ctx, Event{Kind: UnknownOutcome, Key: r.Key, Err: err})
-	}
-	return v, err
+	return v, op.client.Named(ctx, op.request.Name, op.request.Key, err)
 }
 
 // Pending is an Op on its way through a batch.
@@ -90,19 +103,22 @@ type Pending[T any] struct {
 
 // Init prepares p to run op on conn, or says why op cannot be sent.
 func (p *Pending[T]) Init(conn *Conn, op Op[T]) error {
-	if op.request == nil {
-		return op.refusal()
-	}
-	if !conn.Same(op.client.conn) {
-		return Named(op.request.Name, op.request.Key, Invalid("the Op belongs to another connection"))
+	if err := op.check(context.Background()); err != nil {
+		return err
 	}
 	p.Request, p.client, p.decode = op.request, op.client, op.decode
+	if !conn.Same(op.client.conn) {
+		return p.Named(context.Background(), Invalid("the Op belongs to another connection"))
+	}
 	return nil
 }
 
-// Finish decodes the outcome of the call, and lets go of its request and reply.
-func (p *Pending[T]) Finish(ctx context.Context) (T, error) {
-	v, err := Op[T]{p.Request, p.client, p.decode}.finish(ctx, p.Reply, p.Err)
-	p.Request, p.Reply = nil, nil
-	return v, err
+// Named adds p's operation and key to err.
+func (p *Pending[T]) Named(ctx context.Context, err error) error {
+	return p.client.Named(ctx, p.Name, p.Key, err)
+}
+
+// Result decodes the outcome of the call.
+func (p *Pending[T]) Result(ctx context.Context) (T, error) {
+	return Op[T]{p.Request, p.client, p.decode}.finish(ctx, p.Reply, p.Err)
 }

@@ -4,35 +4,35 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"regexp"
-	"slices"
 	"strings"
 )
 
-// Script is a Lua script. The executor sends its digest, and its source where
-// a server may not have it.
+// Script is a Lua script. The engine sends its digest, and its source where a server may
+// not have it.
 type Script struct {
-	source, digest any // boxed once, not for each request
+	source, digest any
+	takesExpiry    bool
 	errors         map[string]error
-	instead        func(r *Request, err error) *Request
-	user           bool
 }
 
 var commentOrIndent = regexp.MustCompile(`(?m)^[ \t]*(--.*)?`)
 
-// NewScript joins parts into one of the library's scripts. Comment lines are
-// left out, because a pipeline sends the whole source.
+// NewScript joins parts into one of the library's scripts. Comment lines are left out,
+// because a pipeline sends the whole source.
 func NewScript(parts ...string) *Script {
-	return newScript(commentOrIndent.ReplaceAllString(strings.Join(parts, ""), ""))
+	return NewVerbatimScript(commentOrIndent.ReplaceAllString(strings.Join(parts, ""), ""))
 }
 
-// NewUserScript takes a user's source as it is.
-func NewUserScript(source string) *Script {
-	s := newScript(source)
-	s.user = true
+// NewExpiringScript is like NewScript, for a script that writes. It can call the functions
+// of expire.lua, and gets the request's expiry as ARGV[1] and ARGV[2], before its Args.
+func NewExpiringScript(parts ...string) *Script {
+	s := NewScript(append([]string{expireLua}, parts...)...)
+	s.takesExpiry = true
 	return s
 }
 
-func newScript(source string) *Script {
+// NewVerbatimScript takes a user's source as it is.
+func NewVerbatimScript(source string) *Script {
 	sum := sha1.Sum([]byte(source))
 	return &Script{source: source, digest: hex.EncodeToString(sum[:])}
 }
@@ -43,32 +43,13 @@ func (s *Script) Failing(codes map[string]error) *Script {
 	return s
 }
 
-// Instead declares a function that may replace a failed call of the script. It returns
-// a request if err shows that r did nothing and that request can, and otherwise nil.
-func (s *Script) Instead(replace func(r *Request, err error) *Request) *Script {
-	s.instead = replace
-	return s
-}
-
-// Request calls the script. It is routed by the first key. Callers may append
-// spare further arguments without an allocation.
-func (s *Script) Request(name string, effect Effect, keys []string, spare int, argv ...any) *Request {
-	r := NewRequest(name, "", effect, 3+len(keys)+len(argv)+spare)
-	r.Script, r.Args = s, append(r.Args, "evalsha", s.digest, len(keys))
-	for _, key := range keys {
-		r.Args = append(r.Args, key)
+// Request calls the script, routed by the first of its keys.
+func (s *Script) Request(name string, effect Effect, keys []string, args ...any) *Request {
+	r := &Request{Name: name, Script: s, Effect: effect, Args: args}
+	if len(keys) == 0 {
+		r.KeysInArgs = true
+		return r
 	}
-	if len(keys) > 0 {
-		r.Key = keys[0]
-		r.SetOthers(4, len(r.Args))
-	}
-	r.Args = append(r.Args, argv...)
+	r.Key, r.Others = keys[0], keys[1:]
 	return r
-}
-
-// inline turns the arguments of an EVALSHA into those of an EVAL.
-func (s *Script) inline(args []any) []any {
-	args = slices.Clone(args)
-	args[0], args[1] = "eval", s.source
-	return args
 }

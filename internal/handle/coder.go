@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/codec"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/reply"
@@ -16,20 +17,26 @@ type Coder[T any] struct {
 	Codec codec.Codec[T] // nil if Err is set
 	Err   error          // why T has no usable codec
 
-	One    func(reply any) (T, error)           // decodes one value
-	Many   func(reply any) ([]T, error)         // decodes an array that was read AsStrings
-	Popped func(reply any) ([]T, error)         // is like Many, and keeps what it can of an array with errors
-	Add    func(args []any, v T) ([]any, error) // appends one encoded value
+	One    func(reply any) (T, error)   // decodes one value
+	Many   func(reply any) ([]T, error) // decodes an array that was read AsStrings
+	Popped func(reply any) ([]T, error) // is like Many, and keeps what it can of an array with errors
+	Add    Appender[T]                  // appends one encoded value
+
+	// Arithmetic says which of the server's own changes leave bytes that the codec can read.
+	Arithmetic func() Arithmetic
 }
 
 func newCoder[T any](cd codec.Codec[T], err error) *Coder[T] {
 	c := &Coder[T]{Codec: cd, Err: err}
 	c.One = func(r any) (T, error) { return c.Field("", r) }
-	c.Popped, c.Many = c.salvage, func(r any) ([]T, error) { return Whole(c.salvage(r)) }
-	c.Add = func(args []any, v T) ([]any, error) {
+	c.Popped = c.decodeEach
+	c.Many = func(r any) ([]T, error) { return ZeroOnError(c.decodeEach(r)) }
+	c.Add = func(args *Args, v T) error {
 		data, err := c.Encode(v)
-		return append(args, data), err
+		args.AddString(data)
+		return err
 	}
+	c.Arithmetic = sync.OnceValue(func() Arithmetic { return arithmeticOf(cd) })
 	return c
 }
 
@@ -38,22 +45,19 @@ var valueCoders, identityCoders sync.Map // reflect.Type to *Coder
 // Values returns the default coder for values of type T.
 func Values[T any]() *Coder[T] { return cached[T](false) }
 
-// BindValues binds a new handle whose values are of type T to the key name. It is one
-// call that is not inlined, so that constructors are, and a short-lived handle needs no
-// allocation.
-//
-//go:noinline
-func BindValues[T any](h *Handle, coder **Coder[T], c *engine.Client, name string) {
-	*h, *coder = New(c, name), cached[T](false)
-	h.codecErr = (*coder).Err
+// OfValues binds a handle whose values are of type T to the key name.
+func OfValues[T any](c *client.Client, name string) (client.Handle, *Coder[T]) {
+	return withCoder(New(c, name), cached[T](false))
 }
 
-// BindIdentities is like BindValues, for items or members of type T.
-//
-//go:noinline
-func BindIdentities[T any](h *Handle, coder **Coder[T], c *engine.Client, name string) {
-	*h, *coder = New(c, name), cached[T](true)
-	h.codecErr = (*coder).Err
+// OfIdentities is like OfValues, for items or members of type T.
+func OfIdentities[T any](c *client.Client, name string) (client.Handle, *Coder[T]) {
+	return withCoder(New(c, name), cached[T](true))
+}
+
+func withCoder[T any](h client.Handle, coder *Coder[T]) (client.Handle, *Coder[T]) {
+	Of(&h).SetCodecErr(coder.Err)
+	return h, coder
 }
 
 // Strings is the commonest coder, which is not worth a lookup.
@@ -79,11 +83,13 @@ func cached[T any](identity bool) *Coder[T] {
 }
 
 // UseCodec returns the coder for a caller's codec. Call it on a copy of h.
-func UseCodec[T any](h *Handle, cd codec.Codec[T]) *Coder[T] {
-	if h.codecErr = nil; cd == nil {
-		h.codecErr = engine.Invalid("the codec is nil")
+func UseCodec[T any](h *client.Handle, cd codec.Codec[T]) *Coder[T] {
+	var err error
+	if cd == nil {
+		err = engine.Invalid("the codec is nil")
 	}
-	return newCoder(cd, h.codecErr)
+	Of(h).SetCodecErr(err)
+	return newCoder(cd, err)
 }
 
 // Encode returns the bytes of v, or ErrInvalid.
@@ -103,7 +109,7 @@ func (c *Coder[T]) Decode(field, data string) (T, error) {
 	v, err := c.Codec.Decode(data)
 	if err != nil {
 		var zero T
-		return zero, &engine.DecodeError{Field: field, Data: data, Err: err}
+		return zero, &client.DecodeError{Field: field, Data: data, Err: err}
 	}
 	return v, nil
 }
@@ -118,16 +124,16 @@ func (c *Coder[T]) Field(field string, r any) (T, error) {
 	return c.Decode(field, data)
 }
 
-func (c *Coder[T]) salvage(r any) ([]T, error) {
+func (c *Coder[T]) decodeEach(r any) ([]T, error) {
 	stored := reply.Strings(r)
 	if values, ok := any(stored).([]T); ok && any(c) == any(Strings) && stored != nil {
 		return values, nil
 	}
-	return Salvage(stored, func(data string) (T, error) { return c.Decode("", data) })
+	return DecodeEach(stored, func(data string) (T, error) { return c.Decode("", data) })
 }
 
-// Salvage returns the elements that decode, and an error for each of the others.
-func Salvage[S, T any](stored []S, decode func(S) (T, error)) ([]T, error) {
+// DecodeEach returns the elements that decode, and an error for each of the others.
+func DecodeEach[S, T any](stored []S, decode func(S) (T, error)) ([]T, error) {
 	var failures []error
 	values := make([]T, 0, len(stored))
 	for _, s := range stored {
@@ -140,8 +146,8 @@ func Salvage[S, T any](stored []S, decode func(S) (T, error)) ([]T, error) {
 	return values, errors.Join(failures...)
 }
 
-// Whole drops a result that is only partly there.
-func Whole[T any](v T, err error) (T, error) {
+// ZeroOnError drops a result that is only partly there.
+func ZeroOnError[T any](v T, err error) (T, error) {
 	if err != nil {
 		var zero T
 		return zero, err

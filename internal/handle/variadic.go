@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/reply"
 )
@@ -18,8 +19,8 @@ const (
 	fewItems   = 32 // so few are tried as one command first
 )
 
-// Variadic describes a command of the form "command key item…". From it come
-// the Op, and the direct forms that take any number of items.
+// Variadic describes a command of the form "command key item…". From it come the Op, and the
+// direct forms that take any number of items.
 type Variadic struct {
 	Name    string
 	Command any // a string constant
@@ -29,94 +30,115 @@ type Variadic struct {
 	Chunk   int // items in one command of a bulk call, if not chunkItems
 }
 
-// An Appender encodes an item as one or more arguments.
-type Appender[T any] = func(args []any, item T) ([]any, error)
-
-// AddString is the Appender for plain strings.
-func AddString(args []any, s string) ([]any, error) { return append(args, s), nil }
-
-// start drafts the command, with room for n items.
-func (v *Variadic) start(h *Handle, n int) Draft {
-	return begin(h, v.Name, v.Effect, v.Command, n*v.Width)
+func (v *Variadic) draft(h *client.Handle, args *Args) Draft {
+	d := Write(h, v.Name, v.Effect, v.Command, args.list...)
+	if !args.bulk {
+		d.Merge = v.Merge
+	}
+	return d
 }
 
-// finish completes a draft to which items were appended.
-func (v *Variadic) finish(h *Handle, d Draft) Draft {
-	own := len(d.Args) - 2
-	return expiring(h, checked(h, d), 1).Merging(v.Merge, own)
-}
-
-func draftAll[T any](h *Handle, v *Variadic, items []T, add Appender[T]) Draft {
-	d := v.start(h, len(items))
+func draftAll[T any](h *client.Handle, v *Variadic, items []T, add Appender[T]) Draft {
+	args := NewArgs(len(items) * v.Width)
+	args.bulk = len(items) > fewItems
 	for _, item := range items {
-		if d.Args, d.err = add(d.Args, item); d.err != nil {
-			return d
+		if err := add(args, item); err != nil {
+			return v.draft(h, args).Check(err)
 		}
 	}
-	return v.finish(h, d)
+	return v.draft(h, args)
 }
 
 // VariadicOp makes one command of all the items.
-func VariadicOp[T, R any](h *Handle, v *Variadic, items []T, add Appender[T], decode func(any) (R, error)) engine.Op[R] {
+func VariadicOp[T, R any](h *client.Handle, v *Variadic, items []T, add Appender[T], decode func(any) (R, error)) client.Op[R] {
 	if len(items) == 0 {
 		return Nothing[R](h, v.Name)
 	}
 	return Op(draftAll(h, v, items, add), decode)
 }
 
-// RunSlice sends the items in as many commands as they need, and passes the
-// result of each to each, which may be nil.
-func RunSlice[T, R any](ctx context.Context, h *Handle, v *Variadic, items []T, add Appender[T], decode func(any) (R, error), each func(R)) error {
+// RunSlice is a call that sends the items in as many commands as they need, and combines
+// their results with fold. A nil fold keeps the last.
+func RunSlice[T, R any](
+	ctx context.Context, h *client.Handle, v *Variadic, items []T, add Appender[T], decode func(any) (R, error), fold func(all, part R) R,
+) (R, error) {
 	if 0 < len(items) && len(items) <= fewItems {
 		if d := draftAll(h, v, items, add); len(items) == 1 || d.Size() <= chunkBytes {
-			result, err := Op(d, decode).Run(ctx)
-			if err == nil && each != nil {
-				each(result)
-			}
-			return err
+			return Op(d, decode).Run(ctx)
 		}
 	}
-	return RunSeq(ctx, h, v, slices.Values(items), add, decode, each)
+	return RunSeq(ctx, h, v, slices.Values(items), add, decode, fold)
 }
 
 // RunCounting is RunSlice for a command that replies with a count; it returns the sum.
-func RunCounting[T any](ctx context.Context, h *Handle, v *Variadic, items []T, add Appender[T]) (int64, error) {
-	var sum int64
-	err := RunSlice(ctx, h, v, items, add, reply.Int, func(n int64) { sum += n })
-	return Whole(sum, err)
+func RunCounting[T any](ctx context.Context, h *client.Handle, v *Variadic, items []T, add Appender[T]) (int64, error) {
+	return RunSlice(ctx, h, v, items, add, reply.Int, Sum)
+}
+
+// Sum is the fold for counts.
+func Sum(all, part int64) int64 { return all + part }
+
+// RunSeq is like RunSlice. It encodes each item before it asks for the next.
+func RunSeq[T, R any](
+	ctx context.Context, h *client.Handle, v *Variadic, items iter.Seq[T], add Appender[T], decode func(any) (R, error), fold func(all, part R) R,
+) (R, error) {
+	return Call(ctx, h, v.Name, func(ctx context.Context) (R, error) { return SendSeq(ctx, h, v, items, add, decode, fold) })
+}
+
+// SendSeq is RunSeq as a step of a [Call].
+func SendSeq[T, R any](
+	ctx context.Context, h *client.Handle, v *Variadic, items iter.Seq[T], add Appender[T], decode func(any) (R, error), fold func(all, part R) R,
+) (R, error) {
+	op := func(d Draft) client.Op[R] { return Op(d, decode) }
+	return sendFolding(ctx, h, Map(chunks(h, v, items, add), op), fold)
 }
 
 // RunChunks is like RunSlice, for an Op whose decoder needs its items.
-func RunChunks[T, R any](ctx context.Context, h *Handle, items []T, op func([]T) engine.Op[R], each func(R)) error {
-	return engine.Stream(ctx, h.client, tripChunks, Map(slices.Chunk(items, chunkItems), op), each)
+func RunChunks[T, R any](ctx context.Context, h *client.Handle, name string, items []T, op func([]T) client.Op[R], fold func(all, part R) R) (R, error) {
+	if 0 < len(items) && len(items) <= chunkItems {
+		return op(items).Run(ctx)
+	}
+	return Call(ctx, h, name, func(ctx context.Context) (R, error) {
+		return sendFolding(ctx, h, Map(slices.Chunk(items, chunkItems), op), fold)
+	})
 }
 
-// RunSeq is like RunSlice. It encodes each item before it asks for the next.
-func RunSeq[T, R any](ctx context.Context, h *Handle, v *Variadic, items iter.Seq[T], add Appender[T], decode func(any) (R, error), each func(R)) error {
-	if err := Check(h); err != nil {
-		return engine.Named(v.Name, h.key, err)
+func sendFolding[R any](ctx context.Context, h *client.Handle, ops iter.Seq[client.Op[R]], fold func(all, part R) R) (all R, _ error) {
+	if err := Of(h).Err(); err != nil {
+		return all, err
 	}
-	return engine.Stream(ctx, h.client, tripChunks, func(yield func(engine.Op[R]) bool) {
-		d, n, bytes := v.start(h, fewItems), 0, 0
+	first := true
+	err := RunAll(ctx, h, tripChunks, ops, func(part R) {
+		if first || fold == nil {
+			all = part
+		} else {
+			all = fold(all, part)
+		}
+		first = false
+	})
+	return ZeroOnError(all, err)
+}
+
+// chunks drafts a command for each so many items. One that cannot be encoded ends them.
+func chunks[T any](h *client.Handle, v *Variadic, items iter.Seq[T], add Appender[T]) iter.Seq[Draft] {
+	return func(yield func(Draft) bool) {
+		args, n := NewBulkArgs(fewItems*v.Width), 0
 		for item := range items {
-			before := len(d.Args)
-			if d.Args, d.err = add(d.Args, item); d.err != nil {
-				yield(Op(d, decode))
+			if err := add(args, item); err != nil {
+				yield(v.draft(h, args).Check(err))
 				return
 			}
-			for _, arg := range d.Args[before:] {
-				s, _ := arg.(string)
-				bytes += len(s)
+			n++
+			if n < cmp.Or(v.Chunk, chunkItems) && args.bytes < chunkBytes {
+				continue
 			}
-			if n++; n == cmp.Or(v.Chunk, chunkItems) || bytes >= chunkBytes {
-				if !yield(Op(v.finish(h, d), decode)) {
-					return
-				}
-				d, n, bytes = v.start(h, n), 0, 0
+			if !yield(v.draft(h, args)) {
+				return
 			}
+			args, n = NewBulkArgs(n*v.Width), 0
 		}
 		if n > 0 {
-			yield(Op(v.finish(h, d), decode))
+			yield(v.draft(h, args))
 		}
-	}, each)
+	}
 }

@@ -33,8 +33,11 @@ func Present(reply any) (bool, error) { return reply.(*redis.BoolCmd).Val(), nil
 // String reads a string. A nil reply is ErrNotFound, here and in the other
 // decoders of one value.
 func String(reply any) (string, error) {
-	if s, ok := reply.(string); ok {
-		return s, nil
+	switch reply := reply.(type) {
+	case string:
+		return reply, nil
+	case *redis.StringCmd:
+		return reply.Val(), nil
 	}
 	return "", Unexpected(reply)
 }
@@ -47,8 +50,13 @@ func Text(reply any) (string, error) {
 	return String(reply)
 }
 
-// Strings reads the reply of a StringSliceCmd.
-func Strings(reply any) []string { return reply.(*redis.StringSliceCmd).Val() }
+// Strings reads the reply of a StringSliceCmd. A nil reply is an empty one.
+func Strings(reply any) []string {
+	if reply == nil {
+		return nil
+	}
+	return reply.(*redis.StringSliceCmd).Val()
+}
 
 // Map reads the reply of a MapStringStringCmd.
 func Map(reply any) map[string]string { return reply.(*redis.MapStringStringCmd).Val() }
@@ -104,14 +112,6 @@ func Tuple(reply any, n int) ([]any, error) {
 		return nil, fmt.Errorf("unexpected reply of %d elements in place of %d", len(a), n)
 	}
 	return a, nil
-}
-
-// Element picks element i of an array; it serves as the Part of a Merge.
-func Element(reply any, i int) (any, error) {
-	if a, _ := reply.([]any); i < len(a) {
-		return a[i], nil
-	}
-	return nil, fmt.Errorf("the reply has no element %d", i)
 }
 
 // Only makes a decoder for an array of one element.

@@ -8,6 +8,7 @@ import (
 	_ "embed"
 	"math/rand/v2"
 
+	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
@@ -50,7 +51,8 @@ func Plan(at []uint32, base int64, width, itemCost int) (dense []Window, sparse 
 	for n, count := range next {
 		start := int64(first+uint32(n)) * Size
 		from, to := max(start, int64(low)), min(start+Size, int64(high)+int64(width))
-		if next[n] = -1; int64(count)*int64(itemCost) >= to-from+overhead {
+		next[n] = -1
+		if int64(count)*int64(itemCost) >= to-from+overhead {
 			dense = append(dense, Window{base + from, to - from, sorted[placed : placed+count]})
 			next[n], placed = placed, placed+count
 		}
@@ -69,7 +71,7 @@ func Plan(at []uint32, base int64, width, itemCost int) (dense []Window, sparse 
 
 // Target is a string and the operation that works on it.
 type Target struct {
-	Handle *handle.Handle
+	Handle *client.Handle
 	Name   string
 	Effect engine.Effect // of a write
 	// A write is made only while the string holds Guard at GuardAt.
@@ -86,7 +88,7 @@ type fetched struct {
 // string ends early. It stops when see returns false.
 func (t *Target) Read(ctx context.Context, windows []Window, see func(w Window, data string) bool) error {
 	more := true
-	return engine.Stream(ctx, handle.Client(t.Handle), depth, func(yield func(engine.Op[fetched]) bool) {
+	return handle.RunAll(ctx, t.Handle, depth, func(yield func(client.Op[fetched]) bool) {
 		for _, w := range windows {
 			if !more || !yield(handle.Op(t.fetch(w), func(r any) (fetched, error) {
 				data, err := reply.Text(r)
@@ -98,12 +100,14 @@ func (t *Target) Read(ctx context.Context, windows []Window, see func(w Window, 
 	}, func(f fetched) { more = more && see(f.Window, f.data) })
 }
 
-// fetch drafts a read that reaches the master: a replica may be behind.
+// fetch drafts a read that reaches the master: a replica or a cache may be behind.
 func (t *Target) fetch(w Window) handle.Draft {
 	if handle.Client(t.Handle).Conn().ReplicaReads {
-		return handle.Script(t.Handle, t.Name, engine.Read, fetchScript, nil, w.Offset, w.Offset+w.Length-1)
+		return handle.Script(t.Handle, t.Name, engine.Read, fetchScript, w.Offset, w.Offset+w.Length-1)
 	}
-	return handle.Read(t.Handle, t.Name, "getrange", w.Offset, w.Offset+w.Length-1)
+	d := handle.Read(t.Handle, t.Name, "getrange", w.Offset, w.Offset+w.Length-1)
+	d.Fresh = true
+	return d
 }
 
 var (
@@ -113,7 +117,7 @@ var (
 	swapLua string
 
 	fetchScript = engine.NewScript(fetchLua)
-	swapScript  = engine.NewScript(handle.ExpireLua, swapLua)
+	swapScript  = engine.NewExpiringScript(swapLua)
 )
 
 // The replies of swap.lua.
@@ -139,21 +143,22 @@ func (t *Target) Update(ctx context.Context, windows []Window, change func(w Win
 		)
 		// Writers that went in the same order would meet at every window.
 		rand.Shuffle(len(windows), func(i, j int) { windows[i], windows[j] = windows[j], windows[i] })
-		writes := func(yield func(engine.Op[result]) bool) {
+		writes := func(yield func(client.Op[result]) bool) {
 			readErr = t.Read(ctx, windows, func(w Window, old string) bool {
 				data := make([]byte, w.Length)
 				copy(data, old)
-				if change(w, data); string(data) == old {
+				change(w, data)
+				if string(data) == old {
 					return true
 				}
-				d := handle.Script(t.Handle, t.Name, t.Effect, swapScript, nil, t.GuardAt, t.Guard, w.Offset, old, data)
+				d := handle.Script(t.Handle, t.Name, t.Effect, swapScript, t.GuardAt, t.Guard, w.Offset, old, data)
 				return yield(handle.Op(d, func(r any) (result, error) {
 					status, err := reply.Int(r)
 					return result{w, status}, err
 				}))
 			})
 		}
-		err := engine.Stream(ctx, handle.Client(t.Handle), depth, writes, func(r result) {
+		err := handle.RunAll(ctx, t.Handle, depth, writes, func(r result) {
 			if r.status != swapped {
 				again = append(again, r.Window)
 				guarded = guarded || r.status == guardChanged

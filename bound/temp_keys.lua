@@ -1,5 +1,5 @@
--- tidily calls run, and deletes two temporary keys whether it fails or not.
-local function tidily(run, first, second)
+-- withTempKeys calls run, and deletes two temporary keys whether it fails or not.
+local function withTempKeys(run, first, second)
   local ok, result = pcall(run)
   if redis.call('EXISTS', first, second) > 0 then
     redis.call('DEL', first, second)

@@ -1,0 +1,174 @@
+package engine
+
+import "slices"
+
+// trip is one round trip: the commands to send, and the calls for which they stand.
+type trip struct {
+	commands, calls []*Call
+}
+
+// plan merges calls in two steps: first by their own Merge, and then into packs.
+func (r *Runner) plan(calls []*Call) []trip {
+	if r.Atomic || len(calls) == 1 {
+		return []trip{{calls, calls}}
+	}
+	c := r.Conn
+	if r.Concurrent {
+		commands := c.commands(calls, r.groupAnywhere(calls, ownMerge))
+		return []trip{{c.commands(commands, r.groupAnywhere(commands, packOf)), calls}}
+	}
+
+	commands := c.commands(calls, keepOrder(c.groupNeighbours(calls, ownMerge)))
+	groups := keepOrder(c.groupNeighbours(commands, packOf))
+	var trips []trip
+	for {
+		last := slices.IndexFunc(groups, func(g group) bool { return g.endsTrip })
+		if last < 0 {
+			return append(trips, trip{c.commands(commands, groups), calls})
+		}
+		first := c.commands(commands, groups[:last+1])
+		n := countCalls(first)
+		trips = append(trips, trip{first, calls[:n]})
+		groups, calls = groups[last+1:], calls[n:]
+	}
+}
+
+// group is calls that travel as one command, or without a merge as a command each.
+type group struct {
+	mergeKey
+	calls    []*Call
+	weight   int // against the merge's Limit
+	endsTrip bool
+}
+
+func (g *group) takes(k mergeKey, call *Call) bool {
+	m := g.merge
+	return g.mergeKey == k && (m.Limit == 0 || g.weight+weight(call) <= m.Limit) && m.alike(g.calls[0], call)
+}
+
+func weight(call *Call) int { return 1 + len(call.Args) }
+
+// commands returns what to send for groups. No groups mean that nothing of calls merges.
+func (c *Conn) commands(calls []*Call, groups []group) []*Call {
+	if groups == nil {
+		return calls
+	}
+	commands := make([]*Call, 0, len(groups))
+	for _, g := range groups {
+		if g.merge == nil || len(g.calls) == 1 || c.forbids(g.merge) {
+			commands = append(commands, g.calls...)
+		} else {
+			commands = append(commands, c.join(g.merge, g.calls))
+		}
+	}
+	return commands
+}
+
+func countCalls(commands []*Call) (n int) {
+	for _, command := range commands {
+		if command.parts == nil {
+			n++
+		} else {
+			n += countCalls(command.parts.members)
+		}
+	}
+	return n
+}
+
+func mergeFor(call *Call, mergeOf func(*Call) *Merge) *Merge {
+	if call.keepAlone {
+		return nil
+	}
+	return mergeOf(call)
+}
+
+// groupNeighbours merges calls that follow each other, or returns nil if none do.
+func (c *Conn) groupNeighbours(calls []*Call, mergeOf func(*Call) *Merge) (groups []group) {
+	placed := 0
+	for start, end := 0, 0; start < len(calls); start = end {
+		end = start + 1
+		m := mergeFor(calls[start], mergeOf)
+		if m == nil {
+			continue
+		}
+		g := group{mergeKey: c.mergeKeyOf(m, calls[start]), calls: calls[start:end], weight: weight(calls[start])}
+		for end < len(calls) && mergeFor(calls[end], mergeOf) == m && g.takes(c.mergeKeyOf(m, calls[end]), calls[end]) {
+			g.weight += weight(calls[end])
+			end++
+		}
+		if end-start > 1 {
+			g.calls = calls[start:end]
+			groups = append(groups, group{calls: calls[placed:start]}, g)
+			placed = end
+		}
+	}
+	if groups != nil && placed < len(calls) {
+		groups = append(groups, group{calls: calls[placed:]})
+	}
+	return groups
+}
+
+// groupAnywhere merges calls that have no order to keep, or returns nil if none can.
+func (r *Runner) groupAnywhere(calls []*Call, mergeOf func(*Call) *Merge) (groups []group) {
+	if !slices.ContainsFunc(calls, func(call *Call) bool { return mergeFor(call, mergeOf) != nil }) {
+		return nil
+	}
+	if r.openGroups == nil {
+		r.openGroups = make(map[mergeKey]int)
+	}
+	clear(r.openGroups)
+	for i, call := range calls {
+		m := mergeFor(call, mergeOf)
+		if m == nil {
+			groups = append(groups, group{calls: calls[i : i+1]})
+			continue
+		}
+		k := r.Conn.mergeKeyOf(m, call)
+		at, open := len(groups)-1, true
+		if at < 0 || groups[at].mergeKey != k {
+			at, open = r.openGroups[k]
+		}
+		if open && groups[at].takes(k, call) {
+			groups[at].calls = append(groups[at].calls, call)
+			groups[at].weight += weight(call)
+			continue
+		}
+		r.openGroups[k] = len(groups)
+		groups = append(groups, group{mergeKey: k, calls: calls[i : i+1 : i+1], weight: weight(call)})
+	}
+	return groups
+}
+
+// keepOrder applies the one rule by which merging keeps a batch in order: a merged command
+// that the server may refuse is the last of its round trip to use its keys, so that its
+// members can still be sent alone. A merge that breaks the rule is undone, or if it is a
+// large pack, ends the round trip.
+func keepOrder(groups []group) []group {
+	refusable := func(g group) bool { return g.merge != nil && g.merge.refusable(g.calls) }
+	writes := func(g group) bool {
+		return slices.ContainsFunc(g.calls, func(call *Call) bool { return call.Effect != Read })
+	}
+	first := slices.IndexFunc(groups, refusable)
+	if first < 0 || !slices.ContainsFunc(groups[first:], writes) {
+		return groups
+	}
+	var behind history
+	for i := len(groups) - 1; i >= first; i-- {
+		g := &groups[i]
+		if refusable(*g) && slices.ContainsFunc(g.calls, behind.forbids) {
+			if g.merge == pack && len(g.calls) >= packWorthATrip {
+				g.endsTrip = true
+				behind = history{}
+			} else {
+				g.merge = nil
+			}
+		}
+		if i == first {
+			break
+		}
+		for _, call := range g.calls {
+			behind.add(call, false)
+		}
+	}
+	return groups
+}
