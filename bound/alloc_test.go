@@ -2,6 +2,7 @@ package bound_test
 
 import (
 	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -14,28 +15,31 @@ import (
 	"github.com/rediskit/rediskit/internal/testclient"
 )
 
-var kept any
+// kept makes a handle escape to the heap, as one in a struct of the application does.
+var kept interface{ Key() string }
 
 func TestMakingAHandleAllocatesOnce(t *testing.T) {
 	c, stop := testclient.New()
 	defer stop()
 	cfg, origin := bloom.Config{Capacity: 10, ErrorRate: 0.1}, time.Now()
+	var name string
 	for i, construct := range []func(){
-		func() { kept = bound.NewValue[time.Time](c, "k") },
-		func() { kept = bound.NewHash[int](c, "k") },
-		func() { kept = bound.NewStruct[struct{}](c, "k") },
-		func() { kept = bound.NewSet[int](c, "k") },
-		func() { kept = bound.NewSortedSet[int](c, "k") },
-		func() { kept = bound.NewList[int](c, "k") },
-		func() { kept = bound.NewHLL[string](c, "k") },
-		func() { kept = bound.NewBitSet(c, "k") },
-		func() { kept = bound.NewCalendar(c, "k", origin) },
-		func() { kept = geo.New[int](c, "k") },
-		func() { kept = bloom.New[int](c, "k", cfg) },
-		func() { kept = bloom.NewRolling[int](c, "k", cfg, bloom.Window{}) },
+		func() { kept = bound.NewValue[time.Time](c, name) },
+		func() { kept = bound.NewHash[int](c, name) },
+		func() { kept = bound.NewStruct[struct{}](c, name) },
+		func() { kept = bound.NewSet[int](c, name) },
+		func() { kept = bound.NewSortedSet[int](c, name) },
+		func() { kept = bound.NewList[int](c, name) },
+		func() { kept = bound.NewHLL[string](c, name) },
+		func() { kept = bound.NewBitSet(c, name) },
+		func() { kept = bound.NewCalendar(c, name, origin) },
+		func() { kept = geo.New[int](c, name) },
+		func() { kept = bloom.New[int](c, name, cfg) },
+		func() { kept = bloom.NewRolling[int](c, name, cfg, bloom.Window{}) },
 	} {
+		name = "k" + strconv.Itoa(i)
 		assert.LessOrEqual(t, testing.AllocsPerRun(100, construct), 1.0, i)
-		assert.NotNil(t, kept)
+		assert.Equal(t, c.Key(name), kept.Key(), "what was measured made a handle of this key")
 	}
 }
 

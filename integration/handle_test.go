@@ -285,8 +285,8 @@ func TestOddTextStaysData(t *testing.T) {
 
 func TestOpenReachesEveryTopology(t *testing.T) {
 	everywhere(t, func(e *env) {
-		if e.URL == "" { // no URL describes a Ring
-			return
+		if e.URL == "" {
+			e.Skip("no URL describes this target")
 		}
 		c := must(client.Open(ctx, e.URL))
 		v := bound.NewValue[int](c.WithPrefix(e.c.Key("")), "v")
@@ -295,12 +295,13 @@ func TestOpenReachesEveryTopology(t *testing.T) {
 		e.ok(c.Close())
 		e.fails(client.ErrClosed)(v.Get(ctx))
 	})
-	t.Run("unix", func(t *testing.T) {
-		socket := filepath.Join(t.TempDir(), "s")
-		e := onServer(t, at(ownServer(t, harness.Redis8, "--unixsocket", socket).Addr))
-		c := must(client.Open(ctx, "unix://"+socket))
-		defer c.Close()
-		e.ok(bound.NewValue[int](c, "v").Set(ctx, 7))
-		e.is("7")(e.rdb.Get(ctx, "v").Result())
-	})
+}
+
+func TestOpenReachesAUnixSocket(t *testing.T) {
+	socket := filepath.Join(t.TempDir(), "s")
+	e := onServer(t, at(ownServer(t, harness.Redis8, "--unixsocket", socket).Addr))
+	c := must(client.Open(ctx, "unix://"+socket))
+	defer c.Close()
+	e.ok(bound.NewValue[int](c, "v").Set(ctx, 7))
+	e.is("7")(e.rdb.Get(ctx, "v").Result())
 }

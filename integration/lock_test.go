@@ -347,11 +347,15 @@ func TestTenThousandWaitersDoNotStarveARenewal(t *testing.T) {
 			wg     sync.WaitGroup
 			inside atomic.Int64
 		)
-		for range waiters {
+		witness := e.dial(nil)
+		for i := range waiters {
 			wg.Go(func() {
 				assert.NoError(e, locks.Do(ctx, "l", func(context.Context) error {
 					assert.EqualValues(e, 1, inside.Add(1))
-					inside.Add(-1)
+					defer inside.Add(-1)
+					if i%10 == 0 { // a round trip keeps this holder inside while the others run
+						return witness.Ping(ctx).Err()
+					}
 					return nil
 				}))
 			})

@@ -184,11 +184,20 @@ func TestAutoMergesWithoutMixingUpResults(t *testing.T) {
 func TestABatchMergesAndChunks(t *testing.T) {
 	everywhere(t, func(e *env) {
 		sent, b := watch(e.c), pipeline.NewBatch(e.c)
+		tookTrips := func(chunks int64) {
+			e.Helper()
+			most := chunks
+			if e.Target.Name == "one-endpoint" { // only a refused merge tells a plain client of the slots
+				most *= 2
+			}
+			assert.GreaterOrEqual(e, sent.trips.Load(), chunks)
+			assert.LessOrEqual(e, sent.trips.Load(), most)
+		}
 		for i := range 10_000 {
 			pipeline.Queue(b, bound.NewValue[int](e.c, "abc"+strconv.Itoa(i)).SetOp(i))
 		}
 		e.ok(b.Exec(ctx))
-		assert.EqualValues(e, 1, sent.trips.Load())
+		tookTrips(1)
 		if e.Has(harness.OneKeyspace) {
 			assert.LessOrEqual(e, sent.commands.Load(), int64(12))
 		}
@@ -199,7 +208,7 @@ func TestABatchMergesAndChunks(t *testing.T) {
 			pipeline.Queue(b, bound.NewValue[[]byte](e.c, "abc"+strconv.Itoa(i)).SetOp(make([]byte, 512<<10)))
 		}
 		e.ok(b.Exec(ctx))
-		assert.EqualValues(e, 4, sent.trips.Load())
+		tookTrips(4)
 	})
 }
 

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"math/big"
 	"os"
 	"reflect"
 	"slices"
@@ -22,7 +24,6 @@ import (
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/integration/harness"
-	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/scan"
 )
 
@@ -37,6 +38,10 @@ func TestMain(m *testing.M) {
 	logging.Disable()
 	if role := os.Getenv(roleVariable); role != "" {
 		playRole(strings.Fields(role))
+	}
+	if err := harness.CheckNames(targetNames()); err != nil {
+		fmt.Println("REDISKIT_TARGETS:", err)
+		os.Exit(1)
 	}
 	code := m.Run()
 	if err := fleet.Close(); err != nil {
@@ -84,22 +89,30 @@ func (e *env) proxied() (*client.Client, *harness.Proxy) {
 	return client.New(e.dial(proxy)).WithPrefix(e.c.Key("")), proxy
 }
 
-// on runs test on those of the named targets that this run has. What cannot be had
-// is listed at the end.
+// on runs test on those of the named targets that this run has. It fails for a name that
+// no target has, and skips t if test ran nowhere. What cannot be had is listed at the end.
 func on(t *testing.T, names []string, test func(e *env)) {
-	for _, name := range targetNames() {
-		if !slices.Contains(names, name) {
-			continue
-		}
-		if target, err := fleet.Get(name); err == nil {
-			t.Run(name, func(t *testing.T) {
-				e := newEnv(t, target)
-				test(e)
-				if strings.HasPrefix(name, "miniredis") { // each of its commands goes over all keys
-					e.ok(e.rdb.FlushAll(ctx).Err())
+	t.Helper()
+	require.NoError(t, harness.CheckNames(names))
+	chosen := slices.DeleteFunc(targetNames(), func(name string) bool { return !slices.Contains(names, name) })
+	var ran atomic.Int64
+	for _, target := range fleet.Start(chosen) {
+		t.Run(target.Name, func(t *testing.T) {
+			ran.Add(1)
+			defer func() {
+				if t.Skipped() {
+					ran.Add(-1)
 				}
-			})
-		}
+			}()
+			e := newEnv(t, target)
+			test(e)
+			if strings.HasPrefix(target.Name, "miniredis") { // each of its commands goes over all keys
+				e.ok(e.rdb.FlushAll(ctx).Err())
+			}
+		})
+	}
+	if ran.Load() == 0 {
+		t.Skipf("it ran on none of %v", names)
 	}
 }
 
@@ -110,30 +123,24 @@ func everywhere(t *testing.T, test func(e *env)) { on(t, targetNames(), test) }
 var realRedis = []string{"redis", "container", "redis6.2", "cluster", "sentinel"}
 
 // conform runs test on every target, once with direct calls and once with each of
-// them sent in the middle of a pipeline.
+// them sent in the middle of a batch.
 func conform(t *testing.T, test func(e *env)) {
 	everywhere(t, func(e *env) {
-		e.Run("direct", func(t *testing.T) { test(newEnv(t, e.Target)) })
-		e.Run("batched", func(t *testing.T) {
-			e := newEnv(t, e.Target)
-			inner := (*engine.Client)(e.c)
-			e.c = (*client.Client)(inner.WithDispatcher(batching{inner.Conn()}))
-			test(e)
-		})
+		ran := false
+		for _, mode := range []string{"direct", "batched"} {
+			e.Run(mode, func(t *testing.T) {
+				defer func() { ran = ran || !t.Skipped() }()
+				e := newEnv(t, e.Target)
+				if mode == "batched" {
+					e.c = batched(e.c)
+				}
+				test(e)
+			})
+		}
+		if !ran {
+			e.Skip("it ran in neither mode")
+		}
 	})
-}
-
-// batching sends each operation as a Batch does, between two others on its key.
-type batching struct{ conn *engine.Conn }
-
-func (b batching) Do(ctx context.Context, r *engine.Request) (any, error) {
-	neighbour := &engine.Request{Key: r.Key, Args: []any{"exists", r.Key}, Effect: engine.Read}
-	calls := []*engine.Call{{Request: neighbour}, {Request: r}}
-	if r.Name != "bloom.Add" && r.Name != "bloom.Build" {
-		calls = append(calls, &engine.Call{Request: neighbour})
-	}
-	(&engine.Runner{Conn: b.conn}).Run(ctx, calls)
-	return calls[1].Reply, calls[1].Err
 }
 
 // needs skips the test if the target is declared to lack c.
@@ -171,15 +178,37 @@ func onServer(t *testing.T, o redis.UniversalOptions) *env {
 
 func at(addrs ...string) redis.UniversalOptions { return redis.UniversalOptions{Addrs: addrs} }
 
-// is checks a call's result: e.is(want)(handle.Get(ctx)). Integers of any type are
-// compared by value.
+// is checks a call's result: e.is(want)(handle.Get(ctx)). Numbers of any type are
+// compared by their exact value.
 func (e *env) is(want any) func(got any, err error) {
 	return func(got any, err error) {
 		e.Helper()
-		if assert.NoError(e, err) {
-			assert.EqualValues(e, want, got)
+		if assert.NoError(e, err) && !sameValue(want, got) {
+			assert.Equal(e, want, got)
 		}
 	}
+}
+
+// sameValue reports whether want and got are equal, apart from the names of their types.
+func sameValue(want, got any) bool {
+	a, b := exactNumber(want), exactNumber(got)
+	if a != nil && b != nil {
+		return a.Cmp(b) == 0
+	}
+	return reflect.ValueOf(want).Kind() == reflect.ValueOf(got).Kind() && assert.ObjectsAreEqualValues(want, got)
+}
+
+// exactNumber returns the value of a number, or nil for NaN and for anything else.
+func exactNumber(number any) *big.Float {
+	switch v := reflect.ValueOf(number); {
+	case v.CanInt():
+		return new(big.Float).SetInt64(v.Int())
+	case v.CanUint():
+		return new(big.Float).SetUint64(v.Uint())
+	case v.CanFloat() && !math.IsNaN(v.Float()):
+		return big.NewFloat(v.Float())
+	}
+	return nil
 }
 
 // has is like is, for a slice in any order.
@@ -224,7 +253,12 @@ func must[T any](v T, err error) T {
 }
 
 // keys returns the names under e's prefix.
-func (e *env) keys() []string { return must(scan.Collect(scan.Keys(ctx, e.c, scan.Options{}))) }
+func (e *env) keys() []string {
+	e.Helper()
+	names, err := scan.Collect(scan.Keys(ctx, e.c, scan.Options{}))
+	e.ok(err)
+	return names
+}
 
 // numbered returns prefix0, prefix1 and so on.
 func numbered(prefix string, n int) []string {

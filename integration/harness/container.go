@@ -32,7 +32,7 @@ var DockerAnswers = sync.OnceValue(func() (answers bool) {
 func (f *Fleet) container() (addrs []string, lacks []Capability, err error) {
 	ctx, image := context.Background(), os.Getenv("REDISKIT_IMAGE")
 	c, err := rediscontainer.Run(ctx, cmp.Or(image, "redis:8"))
-	f.stops = append(f.stops, func() { _ = testcontainers.TerminateContainer(c) })
+	f.onClose(func() { _ = testcontainers.TerminateContainer(c) })
 	if err != nil {
 		return nil, nil, err
 	}
