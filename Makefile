@@ -4,7 +4,7 @@ SOAK    ?= 30s
 SEED    ?= 1
 CASE    ?=
 
-.PHONY: test test-all test-container test-install soak bench lint
+.PHONY: test test-all test-container test-install soak bench lint api
 
 # Unit tests, and the conformance suite on miniredis, Redis and Kvrocks.
 test:
@@ -25,7 +25,7 @@ test-container:
 test-install:
 	cd integration && go test -count=1 -timeout 20m ./install
 
-# The fault mix, for SOAK on each of two topologies.
+# The fault mix, for SOAK on each of a server, a Cluster, and a server that goes back to snapshots.
 soak:
 	cd integration && REDISKIT_ALL=1 go test -count=1 -timeout 0 -run FaultMix -soak $(SOAK) -seed $(SEED)
 
@@ -33,7 +33,12 @@ soak:
 bench:
 	cd integration/bench && go run . $(if $(CASE),-case '$(CASE)',-chart ../../docs/ratios.svg)
 
+# The exported API against that of the released commit.
+api:
+	.ci/api/check
+
 lint: $(LINT)
+	cd .ci/api && go mod tidy -diff
 	set -e; for module in $(MODULES); do (cd $$module && go mod tidy -diff && go vet ./... && $(LINT) run); done
 
 $(LINT):

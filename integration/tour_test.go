@@ -39,6 +39,11 @@ func TestTour(t *testing.T) {
 	build.Dir = harness.Root()
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
+	checkTour(t, program, []string{"redis", "redisbloom", "container", "kvrocks"})
+}
+
+// checkTour runs a tour on its embedded server and on the named targets.
+func checkTour(t *testing.T, program string, targets []string) {
 	run := func(t *testing.T, args ...string) (head, results string) {
 		cmd := exec.Command(program, args...)
 		cmd.Env = []string{} // not the developer's REDIS_URL
@@ -63,17 +68,19 @@ func TestTour(t *testing.T) {
 			assert.InDelta(t, number(want, i), number(results, i), 0.001)
 		}
 	})
-	on(t, []string{"redis", "redisbloom", "container", "kvrocks"}, func(e *env) {
-		// Each user has 25 fields of the type, and those with id%199 == 198 tie at 25 × 19.81.
-		want, only := tourBefore+tourBloom+"Traffic ranking: user 1193 495.25, user 1392 495.25, user 1591 495.25; 10000 users in 1000000 fields\n", ""
-		if e.Target.Name == "kvrocks" {
-			want, only = tourBloom, "guard|votes|week"
-		}
-		e.ok(e.rdb.Set(ctx, e.c.Key("bystander"), 1, 0).Err())
-		head, results := run(e.T, "-redis", e.URL, "-only", only)
-		assert.Equal(e, want, results)
-		assert.Equal(e, e.Has(harness.NativeBloom), strings.HasSuffix(head, "native"))
-		e.has()(scan.Collect(scan.Keys(ctx, client.New(e.rdb), scan.Options{Match: "rediskit-tour:*"})))
-		assert.Len(e, e.keys(), 1)
+	t.Run("servers", func(t *testing.T) {
+		on(t, targets, func(e *env) {
+			// Each user has 25 fields of the type, and those with id%199 == 198 tie at 25 × 19.81.
+			want, only := tourBefore+tourBloom+"Traffic ranking: user 1193 495.25, user 1392 495.25, user 1591 495.25; 10000 users in 1000000 fields\n", ""
+			if e.Target.Name == "kvrocks" {
+				want, only = tourBloom, "guard|votes|week"
+			}
+			e.ok(e.rdb.Set(ctx, e.c.Key("bystander"), 1, 0).Err())
+			head, results := run(e.T, "-redis", e.URL, "-only", only)
+			assert.Equal(e, want, results)
+			assert.Equal(e, e.Has(harness.NativeBloom), strings.HasSuffix(head, "native"))
+			e.has()(scan.Collect(scan.Keys(ctx, client.New(e.rdb), scan.Options{Match: "rediskit-tour:*"})))
+			assert.Len(e, e.keys(), 1)
+		})
 	})
 }
