@@ -42,17 +42,19 @@ func TestReadsSurviveTheDeathOfAReplica(t *testing.T) {
 	t.Parallel()
 	e, cluster := ownCluster(t, true)
 	_, replica := replicatedHash(e, cluster)
-	// As with the default timeout, the Cluster goes on listing the replica for a while.
+	// Every node lists the replica and, as with the default timeout, goes on doing so for a while.
+	for _, s := range cluster.Servers {
+		require.Eventually(t, func() bool {
+			return strings.Contains(fmt.Sprint(s.Admin.ClusterSlots(ctx).Val()), replica.Addr)
+		}, 30*time.Second, 10*time.Millisecond)
+	}
 	for _, s := range cluster.Servers {
 		e.ok(s.Do("config", "set", "cluster-node-timeout", 60_000))
 	}
 	reader := onServer(t, redis.UniversalOptions{Addrs: cluster.Addrs(), ReadOnly: true})
 	h := bound.NewHash[int](client.New(reader.rdb), "h")
-	require.Eventually(t, func() bool {
-		reader.rdb.(*redis.ClusterClient).ReloadState(ctx)
-		_, _ = h.Get(ctx, "f")
-		return strings.Contains(replica.Admin.Info(ctx, "commandstats").Val(), "cmdstat_hget:")
-	}, 30*time.Second, 50*time.Millisecond, "reads do not go to the replica")
+	e.is(1)(h.Get(ctx, "f"))
+	require.Contains(t, replica.Admin.Info(ctx, "commandstats").Val(), "cmdstat_hget:calls=1,")
 
 	replica.Kill()
 	for range 20 {
