@@ -45,7 +45,7 @@ func TestReadsSurviveTheDeathOfAReplica(t *testing.T) {
 	// Every node lists the replica and, as with the default timeout, goes on doing so for a while.
 	for _, s := range cluster.Servers {
 		require.Eventually(t, func() bool {
-			return strings.Contains(fmt.Sprint(s.Admin.ClusterSlots(ctx).Val()), replica.Addr)
+			return strings.Contains(fmt.Sprint(s.Admin.Do(ctx, "cluster", "slots").Val()), "127.0.0.1 "+replica.Port())
 		}, 30*time.Second, 10*time.Millisecond)
 	}
 	for _, s := range cluster.Servers {
