@@ -34,6 +34,10 @@ func incrByOp[V any](h *client.Handle, coder *handle.Coder[V], name string, comm
 
 func incrByFloatOp[V any](h *client.Handle, coder *handle.Coder[V], name string, command any, delta float64, args ...any) client.Op[float64] {
 	a := coder.Arithmetic()
+	// The server's floats are wider than a float64, but only so large a delta can carry one over.
+	if math.Abs(delta) > 1e280 {
+		a.Lowest, a.Highest = max(a.Lowest, -math.MaxFloat64), min(a.Highest, math.MaxFloat64)
+	}
 	d := increment(h, a, name, command, delta < 0, args)
 	switch {
 	case math.IsNaN(delta) || math.IsInf(delta, 0):

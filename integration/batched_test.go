@@ -31,7 +31,7 @@ func (d batching) Do(ctx context.Context, r *engine.Request) (any, error) {
 
 	b := pipeline.NewBatch(d.c)
 	before := pipeline.Queue(b, bound.NewValue[string](d.c, r.Key).ExistsOp())
-	middle := pipeline.Queue(b, op)
+	middle := pipeline.Queue(b, client.Op[any](op))
 	after := pipeline.Queue(b, bound.NewValue[string](d.c, following).ExistsOp())
 	_ = b.Exec(ctx) // the futures hold the errors
 

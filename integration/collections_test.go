@@ -149,7 +149,7 @@ func TestStruct(t *testing.T) {
 		e.is(map[string]string{"level": "3", "tags": `["x"]`})(e.rdb.HGetAll(ctx, a.Key()).Result())
 		e.is(account{3, []string{"x"}})(a.Get(ctx))
 		e.ok(e.rdb.HSet(ctx, a.Key(), "level", "high").Err())
-		assert.ErrorContains(e, dropped(a.Get(ctx)), `field "level"`)
+		e.undecodable(dropped(a.Get(ctx)), a.Key(), "level")
 	})
 }
 

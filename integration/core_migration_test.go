@@ -48,6 +48,8 @@ func TestEveryWriteWithAnExpiryInAMigratingSlot(t *testing.T) {
 		"WithTTLIfNone": {ifNone: time.Hour},
 		"WithDeadline":  {deadline: time.Now().Add(time.Hour)},
 	}
+	// Cluster refuses any script that names a missing key beside others while their slot migrates.
+	const needsTempKeys = "BitSet.StoreComplement"
 	type trial struct {
 		handleCall
 		rule            string
@@ -67,11 +69,19 @@ func TestEveryWriteWithAnExpiryInAMigratingSlot(t *testing.T) {
 			subtest(e, trial.name+" "+trial.rule, func(e *env) {
 				want, err := trial.run(bindEvery(trial.resting, rules[trial.rule]))
 				e.ok(err)
-				e.is(want)(trial.run(bindEvery(trial.moving, rules[trial.rule])))
+				got, err := trial.run(bindEvery(trial.moving, rules[trial.rule]))
+				if trial.name == needsTempKeys {
+					assert.True(e, redis.IsTryAgainError(err), "%v", err)
+					return
+				}
+				e.is(want)(got, err)
 			})
 		}
 	})))
 	for _, trial := range trials {
+		if trial.name == needsTempKeys { // it was refused whole, and works now
+			e.ok(dropped(trial.run(bindEvery(trial.moving, rules[trial.rule]))))
+		}
 		want := storedState(e, trial.resting, trial.handleCall)
 		assert.Equal(t, want, storedState(e, trial.moving, trial.handleCall), "%s %s", trial.name, trial.rule)
 	}

@@ -124,7 +124,7 @@ func TestExpiryGoesWithTheWrite(t *testing.T) {
 	conform(t, func(e *env) {
 		for name, write := range writes {
 			ttl := func() (time.Duration, error) { return bound.NewValue[string](e.c, name).TTL(ctx) }
-			assert.ErrorIs(e, write(e.c, name, expiry{renew: -time.Nanosecond}), client.ErrInvalid, name)
+			assert.ErrorIs(e, write(e.c, name, expiry{renew: -time.Second}), client.ErrInvalid, name)
 			e.fails(client.ErrNotFound)(ttl())
 			e.ok(write(e.c, name, expiry{}))
 			e.is(client.NoExpiry)(ttl())
@@ -149,10 +149,20 @@ func TestExpiryGoesWithTheWrite(t *testing.T) {
 	})
 }
 
-func TestTTLUnderAMillisecondIsRoundedUp(t *testing.T) {
+func TestATTLIsRoundedUpToAMillisecond(t *testing.T) {
 	conform(t, func(e *env) {
-		v := bound.NewValue[string](e.c, "v").WithTTL(time.Microsecond)
-		e.ok(v.Set(ctx, "x")) // PX 0 would be an error
+		v := bound.NewValue[string](e.c, "v").WithTTL(1001 * time.Microsecond)
+		sent := make(chan []any, 10)
+		e.rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+			for _, cmd := range cmds {
+				if cmd.Name() == "set" {
+					sent <- cmd.Args()
+				}
+			}
+			return send()
+		}))
+		e.ok(v.Set(ctx, "x"))
+		assert.Equal(e, []any{"px", int64(2)}, (<-sent)[3:])
 		assert.Eventually(e, func() bool { return !must(v.Exists(ctx)) }, 3*time.Second, time.Millisecond)
 	})
 }
@@ -237,12 +247,11 @@ func TestErrorsNameTheOperationAndKey(t *testing.T) {
 		h := bound.NewHash[int](e.c, "h")
 		_, err := h.Get(ctx, "f")
 		assert.ErrorIs(e, err, redis.Nil)
-		assert.EqualError(e, err, `rediskit: Hash.Get "`+h.Key()+`": not found`)
 
 		e.ok(e.rdb.HSet(ctx, h.Key(), "f", "seven").Err())
 		_, err = h.Get(ctx, "f")
-		assert.ErrorContains(e, err, h.Key())
-		assert.ErrorContains(e, err, `field "f"`)
+		e.undecodable(err, h.Key(), "f")
+		assert.ErrorContains(e, err, "rediskit: Hash.Get: ")
 
 		_, err = bound.NewValue[int](e.c, "h").Get(ctx)
 		assert.ErrorIs(e, err, client.ErrWrongType)

@@ -58,7 +58,7 @@ func TestScan(t *testing.T) {
 
 		e.ok(e.rdb.HSet(ctx, h.Key(), "empty", "").Err())
 		_, err := scanOnce(e, h, scan.Options{}, nil)
-		assert.ErrorContains(e, err, h.Key()+`": cannot decode field "empty"`)
+		e.undecodable(err, h.Key(), "empty")
 		e.is(fields)(scanOnce(e, h, scan.Options{SkipUndecodable: true}, nil))
 		e.has(scan.Entry[string]{Field: "empty"})(scan.Collect(scan.Hash(ctx, e.c, "h", scan.Options{Match: "e*"})))
 	})

@@ -239,6 +239,19 @@ func (e *env) fails(want error) func(any, error) {
 	}
 }
 
+// undecodable checks that err names the key and field whose bytes do not decode.
+func (e *env) undecodable(err error, key, field string) {
+	e.Helper()
+	var (
+		failure *client.Error
+		cause   *client.DecodeError
+	)
+	require.ErrorAs(e, err, &failure)
+	require.ErrorAs(e, err, &cause)
+	assert.Equal(e, key, failure.Key)
+	assert.Equal(e, field, cause.Field)
+}
+
 func (e *env) ok(err error) {
 	e.Helper()
 	require.NoError(e, err)

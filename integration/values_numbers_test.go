@@ -15,7 +15,7 @@ import (
 	"github.com/rediskit/rediskit/pipeline"
 )
 
-type storedShop struct {
+type countedShop struct {
 	Name  string `json:"name"`
 	Stars int    `json:"stars"`
 }
@@ -57,9 +57,9 @@ func TestCompareAndSwapComparesValuesAndNotBytes(t *testing.T) {
 		}, 5)
 	})
 	subtest(e, "JSON of another client", func(e *env) {
-		swapsByMeaning(e, func(v *bound.Value[storedShop]) {
+		swapsByMeaning(e, func(v *bound.Value[countedShop]) {
 			e.ok(e.rdb.Set(ctx, v.Key(), `{ "stars": 4, "name": "Deli" }`, 0).Err())
-		}, storedShop{Name: "Deli", Stars: 5})
+		}, countedShop{Name: "Deli", Stars: 5})
 	})
 }
 
@@ -120,9 +120,9 @@ func TestAnIncrementNeverStoresWhatGetCannotRead(t *testing.T) {
 	checkIncrement(e, math.MaxFloat64, incrementing{byFloat: math.MaxFloat64}, client.ErrOverflow, math.MaxFloat64)
 	checkIncrement(e, 1.0, incrementing{by: 1}, nil, 2)
 
-	checkIncrement(e, storedShop{}, incrementing{by: 1}, client.ErrInvalid, storedShop{})
-	checkIncrement(e, storedShop{}, incrementing{byFloat: 0.5}, client.ErrInvalid, storedShop{})
-	checkIncrement(e, storedShop{}, incrementing{text: "x"}, client.ErrInvalid, storedShop{})
+	checkIncrement(e, countedShop{}, incrementing{by: 1}, client.ErrInvalid, countedShop{})
+	checkIncrement(e, countedShop{}, incrementing{byFloat: 0.5}, client.ErrInvalid, countedShop{})
+	checkIncrement(e, countedShop{}, incrementing{text: "x"}, client.ErrInvalid, countedShop{})
 	checkIncrement(e, false, incrementing{by: 2}, client.ErrInvalid, false)
 	checkIncrement(e, 0, incrementing{byFloat: 0.5}, client.ErrInvalid, 0)
 	checkIncrement(e, 0, incrementing{text: "x"}, client.ErrInvalid, 0)

@@ -182,18 +182,19 @@ func TestWhatTheServerRefusedIsSentAgain(t *testing.T) {
 		refusals.Store(2)
 		e.is(1)(n.IncrBy(ctx, 1))
 
-		// The second increment has run, so the first may not follow it; go-redis would send all three again.
+		// The second increment has run, so the first may not follow it; go-redis would send both again.
+		// Their signs differ, so that they are not summed.
 		refusals.Store(1)
 		b := pipeline.NewBatch(e.c)
-		first, second := pipeline.Queue(b, n.IncrByOp(10)), pipeline.Queue(b, n.IncrByOp(100))
+		first, second := pipeline.Queue(b, n.IncrByOp(10)), pipeline.Queue(b, n.IncrByOp(-100))
 		assert.ErrorContains(t, b.Exec(ctx), refusal)
 		assert.NotErrorIs(t, dropped(first.Result()), client.ErrUnknownOutcome)
-		e.is(101)(second.Result())
+		e.is(-99)(second.Result())
 
 		refusals.Store(1)
 		first, second = pipeline.Queue(b, n.IncrByOp(10)), pipeline.Queue(b, bound.NewValue[int](e.c, "other").IncrByOp(1))
 		e.ok(b.Exec(ctx))
-		e.is(111)(first.Result())
+		e.is(-89)(first.Result())
 		e.is(1)(second.Result())
 
 		refusals.Store(100)

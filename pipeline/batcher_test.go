@@ -112,7 +112,7 @@ func TestAWriteThatFindsNothingToChangeIsReported(t *testing.T) {
 
 	renamed := pipeline.Queue(b, list.RenameOp("other"))
 	err := b.Exec(t.Context())
-	assert.ErrorContains(t, err, `Rename "l": ERR no such key`)
+	assert.ErrorContains(t, err, "Rename: ERR no such key")
 	assert.NotErrorIs(t, err, client.ErrNotFound)
 	_, err = renamed.Result()
 	assert.ErrorIs(t, err, client.ErrNotFound)

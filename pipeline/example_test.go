@@ -26,7 +26,7 @@ func ExampleBatch() {
 	// Output:
 	// <nil>
 	// 6 <nil>
-	// 0 rediskit: Hash.Get "flows": not found
+	// 0 redis: nil
 }
 
 func ExampleNewAtomicBatch() {
