@@ -18,6 +18,10 @@ func allCases() []Case {
 		rankingCases(),
 		callCases(),
 		lockCases(),
+		cacheCases(),
+		streamCases(),
+		sketchCases(),
+		geoCases(),
 		scaleCases(),
 	)
 }

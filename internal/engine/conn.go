@@ -49,6 +49,8 @@ type Conn struct {
 	idle      *idleGuard // nil if go-redis notices closed connections by itself
 	ringHomes func() redis.ConsistentHash
 
+	life          context.Context // it ends at Close
+	end           context.CancelFunc
 	closed        atomic.Bool
 	enforcesSlots atomic.Bool  // the one endpoint has answered CROSSSLOT
 	facts         sync.Map     // the *Fact values that are true
@@ -60,6 +62,7 @@ type Conn struct {
 func NewConn(rdb redis.UniversalClient) *Conn {
 	found := unwrap(rdb)
 	c := &Conn{Redis: rdb, Inner: found.client, Topology: found.topology, queues: found.queues}
+	c.life, c.end = context.WithCancel(context.Background())
 	var usesTLS bool
 	switch inner := found.client.(type) {
 	case *redis.Client:
@@ -97,11 +100,18 @@ func NewOwnedConn(rdb redis.UniversalClient) *Conn {
 
 // Close refuses further requests, and closes the go-redis client if it is owned.
 func (c *Conn) Close() error {
-	if c.closed.Swap(true) || !c.owned {
+	if c.closed.Swap(true) {
+		return nil
+	}
+	c.end()
+	if !c.owned {
 		return nil
 	}
 	return c.Redis.Close()
 }
+
+// AfterClose calls f on a goroutine of its own when c is closed, unless stop comes first.
+func (c *Conn) AfterClose(f func()) (stop func() bool) { return context.AfterFunc(c.life, f) }
 
 // Usable returns the reason why nothing may be sent, if there is one.
 func (c *Conn) Usable(ctx context.Context) error {

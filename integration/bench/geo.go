@@ -1,0 +1,3 @@
+package main
+
+func geoCases() []Case { return nil }

@@ -1,0 +1,3 @@
+package main
+
+import _ "github.com/go-redis/redis_rate/v10"

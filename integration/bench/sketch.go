@@ -1,0 +1,3 @@
+package main
+
+func sketchCases() []Case { return nil }

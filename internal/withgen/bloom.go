@@ -1,0 +1,6 @@
+package main
+
+var bloomPackage = pkg{Name: "bloom", Handles: []handleType{
+	{Receiver: "f", Type: "Filter[T]", Expiry: true, Codec: "T"},
+	{Receiver: "r", Type: "Rolling[T]", Codec: "T", Field: "handle"},
+}}
