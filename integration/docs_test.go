@@ -3,10 +3,15 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"go/parser"
+	"go/token"
+	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,28 +22,61 @@ import (
 
 // snippetFrame gives a piece of the docs the names that it may use without declaring them.
 const snippetFrame = `package snippet
-import ("context"; "log/slog"; "net/netip"; "time"; "github.com/redis/go-redis/v9"
-	"@/bloom"; "@/bound"; "@/client"; "@/codec"; "@/lock"; "@/pipeline")
-var _ = []any{slog.Info, netip.Addr{}, time.Now, bloom.Native, bound.Back, codec.Join, lock.New, pipeline.Auto}
-func _(ctx context.Context, c *client.Client, rdb *redis.Client, user string, save func(context.Context, int64) error) {
 %s
+func _(ctx context.Context, c *client.Client, rdb *redis.Client, user string, save func(context.Context, int64) error) {
 %s
 }`
 
+// importable returns the paths of the packages that a snippet may use, by their names.
+func importable(root string) map[string]string {
+	paths := map[string]string{"redis": "github.com/redis/go-redis/v9", "errgroup": "golang.org/x/sync/errgroup"}
+	for standard := range strings.FieldsSeq(`bytes cmp context database/sql encoding/json errors fmt io iter log log/slog maps math
+		net net/http net/netip os os/signal slices strconv strings sync sync/atomic syscall testing time`) {
+		paths[path.Base(standard)] = standard
+	}
+	list := exec.Command("go", "list", "-e", "./...")
+	list.Dir = root
+	for own := range strings.FieldsSeq(string(must(list.Output()))) {
+		if !strings.Contains(own, "/internal/") {
+			paths[path.Base(own)] = own
+		}
+	}
+	return paths
+}
+
+// framed makes a file of a snippet. It uses the snippet's variables, and imports its packages.
+func framed(snippet string, paths map[string]string) (string, error) {
+	for _, declared := range regexp.MustCompile(`(?m)^(\w+(?:, \w+)*) :=`).FindAllStringSubmatch(snippet, -1) {
+		for name := range strings.SplitSeq(declared[1], ", ") {
+			if name != "_" {
+				snippet += "_ = " + name + "\n"
+			}
+		}
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), "snippet.go", fmt.Sprintf(snippetFrame, "", snippet), 0)
+	if err != nil {
+		return "", err
+	}
+	imports := map[string]bool{}
+	for _, name := range file.Unresolved { //nolint:staticcheck // the syntax alone tells a package from a variable
+		if found, ok := paths[name.Name]; ok {
+			imports[fmt.Sprintf("import %q\n", found)] = true
+		}
+	}
+	return fmt.Sprintf(snippetFrame, strings.Join(slices.Sorted(maps.Keys(imports)), ""), snippet), nil
+}
+
 func TestTheCodeInTheDocsCompiles(t *testing.T) {
 	root, dir := harness.Root(), t.TempDir()
+	paths := importable(root)
 	overlay, packages := map[string]string{}, []string{}
 	for _, page := range append(must(filepath.Glob(filepath.Join(root, "docs", "*.md"))), filepath.Join(root, "README.md")) {
 		for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 			source := block[1]
 			if !strings.HasPrefix(source, "package ") {
-				var uses string
-				for _, declared := range regexp.MustCompile(`(?m)^([\w, ]+) :=`).FindAllStringSubmatch(source, -1) {
-					if !strings.HasPrefix(declared[1], "if ") {
-						uses += "_ = []any{" + declared[1] + "}\n"
-					}
-				}
-				source = fmt.Sprintf(strings.ReplaceAll(snippetFrame, "@", "github.com/rediskit/rediskit"), source, uses)
+				var err error
+				source, err = framed(source, paths)
+				require.NoError(t, err, page)
 			}
 			name := fmt.Sprintf("%s-%d", strings.TrimSuffix(filepath.Base(page), ".md"), len(overlay))
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(source), 0o600))
