@@ -17,6 +17,9 @@ type Merge struct {
 	// AcrossKeys lets requests on different keys merge: on one server all of them, and
 	// elsewhere those with one hash tag.
 	AcrossKeys bool
+	// WithHelpers says that a request's Others are helpers in the slot of its Key, and so
+	// differ between the requests that AcrossKeys lets merge.
+	WithHelpers bool
 	// Refusable says that the server may refuse the merged command where it would have run
 	// the members: an ACL, slots or an overflow can. They are then sent alone.
 	Refusable bool
@@ -129,7 +132,7 @@ func (m *Merge) alike(a, b *Call) bool {
 		return a.Fresh == b.Fresh
 	}
 	return a.Command == b.Command && a.Script == b.Script && a.Expiry == b.Expiry && a.Traits == b.Traits &&
-		slices.Equal(a.Others, b.Others) && (m.Alike == nil || m.Alike(a.Request, b.Request))
+		(m.WithHelpers || slices.Equal(a.Others, b.Others)) && (m.Alike == nil || m.Alike(a.Request, b.Request))
 }
 
 func (m *Merge) refusable(members []*Call) bool {
