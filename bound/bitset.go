@@ -8,6 +8,7 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/merge"
 	"github.com/rediskit/rediskit/internal/reply"
 	"github.com/rediskit/rediskit/internal/window"
 )
@@ -59,7 +60,7 @@ func (b *BitSet) SetOp(offset int64, value bool) client.Op[bool] {
 }
 
 func setBit(h *client.Handle, name string, effect engine.Effect, offset int64, value bool) handle.Draft {
-	return handle.Write(h, name, effect, "setbit", offset, bit(value)).Check(checkOffset(offset))
+	return handle.Write(h, name, effect, "setbit", offset, bit(value)).Merging(merge.Bits).Check(checkOffset(offset))
 }
 
 // Get returns the bit at offset (GETBIT).

@@ -1,7 +1,7 @@
 -- Gives a range of bits a value.
 -- KEYS    the bit set
 -- ARGV    expiry mode, ms; the first and the last offset; the value
--- Reply   1
+-- Reply   1; 1 from Redis 7.0, else 0
 -- Resend  safe
 local key, first, last, value = KEYS[1], ARGV[3] + 0, ARGV[4] + 0, ARGV[5]
 local length = redis.call('STRLEN', key)
@@ -20,4 +20,4 @@ for offset = 8 * math.max(low, high), last do
   redis.call('SETBIT', key, offset, value)
 end
 expire(key, ARGV[1], ARGV[2])
-return 1
+return {1, redis.REDIS_VERSION and 1 or 0}

@@ -3,6 +3,7 @@ package bound
 import (
 	"context"
 	_ "embed"
+	"strconv"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -86,13 +87,16 @@ func (b *BitSet) inBits(name string, script *engine.Script, command any, args ..
 }
 
 // decodeInBits reads the reply of inBits.
-func (b *BitSet) decodeInBits(r any) (int64, error) {
-	pair, fromScript := r.([]any)
-	if !fromScript || len(pair) != 2 {
-		return reply.Int(r)
+func (b *BitSet) decodeInBits(r any) (int64, error) { return reply.Int(b.learnFrom(r)) }
+
+// learnFrom notes what the reply of a script says about the server, and returns its result.
+func (b *BitSet) learnFrom(r any) any {
+	pair, _ := r.([]any)
+	if len(pair) != 2 {
+		return r
 	}
 	handle.Client(&b.Handle).Conn().Learn(takesBitRanges, pair[1] == int64(1))
-	return reply.Int(pair[0])
+	return pair[0]
 }
 
 // fillBits is the most bits that one command fills.
@@ -119,10 +123,21 @@ func (b *BitSet) SetRange(ctx context.Context, first, last int64, value bool) er
 
 // SetRangeOp is the Op of SetRange, for at most 2^21 bits.
 func (b *BitSet) SetRangeOp(first, last int64, value bool) client.Op[struct{}] {
-	d := handle.Script(&b.Handle, "BitSet.SetRange", engine.Idempotent, bitFillScript, first, last, bit(value))
-	d.Check(checkRange(first, last))
-	if last-first >= fillBits {
-		d.Check(engine.Invalid("%d bits, and one Op takes at most %d: use SetRange", last-first+1, fillBits))
+	const name = "BitSet.SetRange"
+	width := last - first + 1
+	var d handle.Draft
+	if value && width <= 64 && handle.Client(&b.Handle).Conn().Knows(takesBitRanges) {
+		// Such a server also numbers the bits of BITFIELD as those of SETBIT.
+		d = handle.Write(&b.Handle, name, engine.Idempotent, "bitfield", "set", "i"+strconv.FormatInt(width, 10), first, -1)
+	} else {
+		d = handle.Script(&b.Handle, name, engine.Idempotent, bitFillScript, first, last, bit(value))
 	}
-	return handle.Op(d, reply.None)
+	d.Check(checkRange(first, last))
+	if width > fillBits {
+		d.Check(engine.Invalid("%d bits, and one Op takes at most %d: use SetRange", width, fillBits))
+	}
+	return handle.Op(d, func(r any) (struct{}, error) {
+		b.learnFrom(r)
+		return struct{}{}, nil
+	})
 }

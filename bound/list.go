@@ -42,6 +42,8 @@ func NewList[V any](c *client.Client, name string) *List[V] {
 }
 
 var (
+	mergeFrontPops, mergeBackPops = merge.Pops(), merge.Pops()
+
 	pushFront = &handle.Variadic{Name: "List.Push", Command: "lpush", Width: 1, Effect: engine.Once, Merge: merge.Pushes()}
 	pushBack  = &handle.Variadic{Name: "List.Push", Command: "rpush", Width: 1, Effect: engine.Once, Merge: merge.Pushes()}
 )
@@ -93,7 +95,8 @@ func (l *List[V]) Pop(ctx context.Context, end End) (V, error) { return l.PopOp(
 
 // PopOp is the Op of Pop.
 func (l *List[V]) PopOp(end End) client.Op[V] {
-	return handle.Op(handle.Write(&l.Handle, "List.Pop", engine.Once, pick[any](end, "lpop", "rpop")), l.coder.One)
+	d := handle.Write(&l.Handle, "List.Pop", engine.Once, pick[any](end, "lpop", "rpop"))
+	return handle.Op(d.Merging(pick(end, mergeFrontPops, mergeBackPops)), l.coder.One)
 }
 
 // PopN removes and returns up to n elements from end (LPOP, RPOP). If some do not

@@ -26,10 +26,11 @@ func NewSet[T any](c *client.Client, name string) *Set[T] {
 }
 
 var (
+	mergeSetPops    = merge.Pops()
 	mergeSetLookups = merge.Lookups("smismember")
 
-	setAdd      = &handle.Variadic{Name: "Set.Add", Command: "sadd", Width: 1, Effect: engine.SameData}
-	setRemove   = &handle.Variadic{Name: "Set.Remove", Command: "srem", Width: 1, Effect: engine.SameData}
+	setAdd      = &handle.Variadic{Name: "Set.Add", Command: "sadd", Width: 1, Effect: engine.SameData, Merge: merge.SetAdds}
+	setRemove   = &handle.Variadic{Name: "Set.Remove", Command: "srem", Width: 1, Effect: engine.SameData, Merge: merge.SetRemoves}
 	setContains = &handle.Variadic{Name: "Set.ContainsMany", Command: "smismember", Width: 1, Effect: engine.Read}
 
 	flags = reply.Slice(reply.Bool)
@@ -117,7 +118,7 @@ func (s *Set[T]) Pop(ctx context.Context) (T, error) { return s.PopOp().Run(ctx)
 
 // PopOp is the Op of Pop.
 func (s *Set[T]) PopOp() client.Op[T] {
-	return handle.Op(handle.Write(&s.Handle, "Set.Pop", engine.Once, "spop"), s.coder.One)
+	return handle.Op(handle.Write(&s.Handle, "Set.Pop", engine.Once, "spop").Merging(mergeSetPops), s.coder.One)
 }
 
 // PopN removes and returns up to n random members (SPOP). If some do not decode,

@@ -35,8 +35,8 @@ func NewSortedSet[T any](c *client.Client, name string) *SortedSet[T] {
 var (
 	mergeScores = merge.Lookups("zmscore")
 
-	sortedAdd    = &handle.Variadic{Name: "SortedSet.AddMany", Command: "zadd", Width: 2, Effect: engine.SameData}
-	sortedRemove = &handle.Variadic{Name: "SortedSet.Remove", Command: "zrem", Width: 1, Effect: engine.SameData}
+	sortedAdd    = &handle.Variadic{Name: "SortedSet.AddMany", Command: "zadd", Width: 2, Effect: engine.SameData, Merge: merge.SortedAdds}
+	sortedRemove = &handle.Variadic{Name: "SortedSet.Remove", Command: "zrem", Width: 1, Effect: engine.SameData, Merge: merge.SortedRemoves}
 )
 
 // Add sets the score of member, and reports whether it is new (ZADD).
@@ -46,7 +46,7 @@ func (z *SortedSet[T]) Add(ctx context.Context, member T, score float64) (bool, 
 
 // AddOp is the Op of Add.
 func (z *SortedSet[T]) AddOp(member T, score float64) client.Op[bool] {
-	return handle.Op(z.scoring("SortedSet.Add", engine.SameData, "zadd", member, score), reply.Bool)
+	return handle.Op(z.scoring("SortedSet.Add", engine.SameData, "zadd", member, score).Merging(merge.SortedAdds), reply.Bool)
 }
 
 // AddIfAbsent adds member unless it exists, and reports whether it did so (ZADD NX).

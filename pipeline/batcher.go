@@ -130,14 +130,21 @@ func (b *Batcher) room(ctx context.Context) (*flush, error) {
 
 // release sends f now, or after the flush that is under way. b is locked.
 func (b *Batcher) release(f *flush) {
+	if b.take(f) {
+		go b.send(f)
+	}
+}
+
+// take makes f due, and reports whether the caller is to send it now. b is locked.
+func (b *Batcher) take(f *flush) bool {
 	f.due = true
 	if f != b.filling || b.sending != nil {
-		return
+		return false
 	}
 	b.filling, b.sending = nil, f
 	f.timer.Stop()
 	close(f.taken)
-	go b.send(f)
+	return true
 }
 
 func (b *Batcher) send(f *flush) {
@@ -202,10 +209,14 @@ func (b *Batcher) report(failures []error) (unreported []error) {
 func (b *Batcher) Flush(ctx context.Context) error {
 	b.mu.Lock()
 	last := cmp.Or(b.filling, b.sending)
-	if last != nil {
-		b.release(last)
-	}
+	mine := last != nil && b.take(last)
 	b.mu.Unlock()
+	switch {
+	case mine && ctx.Done() == nil: // the caller cannot leave, and so needs no goroutine
+		b.send(last)
+	case mine:
+		go b.send(last)
+	}
 	if last != nil && !await(ctx, last.done) {
 		return &client.Error{Op: "Batcher.Flush", Err: ctx.Err()}
 	}

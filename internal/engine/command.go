@@ -18,11 +18,11 @@ func (r *Request) mustWrap() bool { return r.Effect != Read || r.Fresh }
 func (c *Conn) MayCache(r *Request) bool { return c.caches && !r.mustWrap() && r.Script == nil }
 
 // command makes the go-redis command for one attempt.
-func (r *Request) command(ctx context.Context, withSource bool) redis.Cmder {
+func (r *Request) command(ctx context.Context, words []any) redis.Cmder {
 	if r.Reader != nil {
-		return r.Reader(ctx, r.words(withSource))
+		return r.Reader(ctx, words)
 	}
-	return redis.NewCmd(ctx, r.words(withSource)...)
+	return redis.NewCmd(ctx, words...)
 }
 
 // unrepeatable wraps a command so that go-redis does not send it again when its reply is

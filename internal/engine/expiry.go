@@ -51,17 +51,17 @@ func (r *Request) needsExpiryScript() bool {
 	return true
 }
 
-// expiryOptions returns the words by which a command such as SET applies r's expiry.
-func (r *Request) expiryOptions() []any {
+// appendExpiryOptions appends the words by which a command such as SET applies r's expiry.
+func (r *Request) appendExpiryOptions(words []any) []any {
 	switch {
 	case !r.TakesExpiry || r.Expiry.Mode == Plain:
-		return nil
+		return words
 	case r.Expiry.Mode == Keep:
-		return []any{"keepttl"}
+		return append(words, "keepttl")
 	case r.Expiry.Mode == Until:
-		return []any{"pxat", r.Expiry.Millis}
+		return append(words, "pxat", r.Expiry.Millis)
 	}
-	return []any{"px", r.Expiry.Millis}
+	return append(words, "px", r.Expiry.Millis)
 }
 
 // appendWrapped appends r's command as expiring.lua takes it.

@@ -10,9 +10,9 @@ type history struct {
 
 // trace is what later calls did to one key.
 type trace struct {
-	read    bool   // one has returned what it saw
-	written bool   // one may have written and will not be sent again
-	resent  string // the name of writes that may have run and will be sent again
+	read    bool  // one has returned what it saw
+	written bool  // one may have written and will not be sent again
+	resent  *Call // one of the writes that may have run and will be sent again
 }
 
 // forbids reports whether sending call again would overtake a later call.
@@ -38,7 +38,7 @@ func (h *history) forbids(call *Call) bool {
 
 func (t trace) forbids(call *Call) bool {
 	// Idempotent writes of one kind, all sent again in order, end as they would have.
-	replayed := t.resent == "" || t.resent == call.Name && call.replayable()
+	replayed := t.resent == nil || t.resent.Name == call.Name && call.replayable()
 	return t.written || !replayed || t.read && call.Effect != Read
 }
 
@@ -81,8 +81,8 @@ func (t trace) with(call *Call, resent bool) trace {
 	switch {
 	case call.Effect == Read:
 		t.read = true
-	case resent && call.replayable() && (t.resent == "" || t.resent == call.Name):
-		t.resent = call.Name
+	case resent && call.replayable() && (t.resent == nil || t.resent.Name == call.Name):
+		t.resent = call
 	default:
 		t.written = true
 	}

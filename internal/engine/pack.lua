@@ -20,7 +20,8 @@ while at <= #ARGV do
       result = exact(command, key, ARGV[at])
     end
     if key ~= expired and not (kind == 'table' and result.err) and not (refused and refused(result)) then
-      local failed = tryExpire(key, mode, ms)
+      -- Only a TTL that fails is worth the call of a function.
+      local failed = (mode ~= 'renew' or pcall('PEXPIRE', key, ms) ~= 1) and tryExpire(key, mode, ms)
       result = failed or result
       expired = not failed and mode ~= 'until' and key
     end

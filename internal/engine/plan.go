@@ -38,6 +38,7 @@ type group struct {
 	mergeKey
 	calls    []*Call
 	weight   int // against the merge's Limit
+	size     int // of calls, while they are counted
 	endsTrip bool
 }
 
@@ -117,26 +118,47 @@ func (r *Runner) groupAnywhere(calls []*Call, mergeOf func(*Call) *Merge) (group
 		r.openGroups = make(map[mergeKey]int)
 	}
 	clear(r.openGroups)
+	// The groups are sized first, so that they can share one slice.
+	groupOf := make([]int32, len(calls))
 	for i, call := range calls {
-		m := mergeFor(call, mergeOf)
-		if m == nil {
-			groups = append(groups, group{calls: calls[i : i+1]})
-			continue
+		var k mergeKey
+		at := len(groups)
+		if m := mergeFor(call, mergeOf); m != nil {
+			k = r.Conn.mergeKeyOf(m, call)
+			at = r.findGroup(groups, k, call)
 		}
-		k := r.Conn.mergeKeyOf(m, call)
-		at, open := len(groups)-1, true
-		if at < 0 || groups[at].mergeKey != k {
-			at, open = r.openGroups[k]
+		if at == len(groups) {
+			groups = append(groups, group{mergeKey: k, calls: calls[i : i+1]})
 		}
-		if open && groups[at].takes(k, call) {
-			groups[at].calls = append(groups[at].calls, call)
-			groups[at].weight += weight(call)
-			continue
-		}
-		r.openGroups[k] = len(groups)
-		groups = append(groups, group{mergeKey: k, calls: calls[i : i+1 : i+1], weight: weight(call)})
+		groups[at].weight += weight(call)
+		groups[at].size++
+		groupOf[i] = int32(at)
+	}
+	if len(groups) == len(calls) {
+		return nil
+	}
+	room := make([]*Call, len(calls))
+	for i := range groups {
+		groups[i].calls, room = room[:0], room[groups[i].size:]
+	}
+	for i, call := range calls {
+		g := &groups[groupOf[i]]
+		g.calls = append(g.calls, call)
 	}
 	return groups
+}
+
+// findGroup returns the index of the group that call joins, which may be the next new one.
+func (r *Runner) findGroup(groups []group, k mergeKey, call *Call) int {
+	at, open := len(groups)-1, true
+	if at < 0 || groups[at].mergeKey != k {
+		at, open = r.openGroups[k]
+	}
+	if !open || !groups[at].takes(k, call) {
+		at = len(groups)
+		r.openGroups[k] = at
+	}
+	return at
 }
 
 // keepOrder applies the one rule by which merging keeps a batch in order: a merged command
@@ -152,13 +174,18 @@ func keepOrder(groups []group) []group {
 	if first < 0 || !slices.ContainsFunc(groups[first:], writes) {
 		return groups
 	}
-	var behind history
+	later := 0
+	for _, g := range groups[first+1:] {
+		later += len(g.calls)
+	}
+	behind := history{byKey: make(map[string]trace, later)}
 	for i := len(groups) - 1; i >= first; i-- {
 		g := &groups[i]
 		if refusable(*g) && slices.ContainsFunc(g.calls, behind.forbids) {
 			if g.merge == pack && len(g.calls) >= packWorthATrip {
 				g.endsTrip = true
-				behind = history{}
+				clear(behind.byKey)
+				behind = history{byKey: behind.byKey}
 			} else {
 				g.merge = nil
 			}

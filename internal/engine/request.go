@@ -87,57 +87,6 @@ func (r *Request) script() *Script {
 	return r.Script
 }
 
-// words returns the command as go-redis takes it. withSource is for a server that may not
-// know the script.
-func (r *Request) words(withSource bool) []any {
-	if script := r.script(); script != nil {
-		return r.scriptWords(script, withSource)
-	}
-	options := r.expiryOptions()
-	words := make([]any, 0, 2+len(r.Others)+len(r.Args)+len(options))
-	words = append(words, r.Command)
-	if !r.KeysInArgs {
-		words = append(r.appendKeys(words), r.Args...)
-		return append(words, options...)
-	}
-	for _, arg := range r.Args {
-		if ref, ok := arg.(KeyRef); ok {
-			arg = r.key(ref)
-		}
-		words = append(words, arg)
-	}
-	return append(words, options...)
-}
-
-func (r *Request) scriptWords(script *Script, withSource bool) []any {
-	words := make([]any, 0, 8+2*len(r.Others)+len(r.Args))
-	if withSource {
-		words = append(words, "eval", script.source)
-	} else {
-		words = append(words, "evalsha", script.digest)
-	}
-	if r.Script != nil && r.KeysInArgs {
-		words = append(words, 0)
-	} else {
-		words = r.appendKeys(append(words, 1+len(r.Others)))
-	}
-	if script.takesExpiry {
-		words = append(words, r.Expiry.Mode.word(), r.Expiry.Millis)
-	}
-	if r.Script == nil {
-		return r.appendWrapped(words)
-	}
-	return append(words, r.Args...)
-}
-
-func (r *Request) appendKeys(words []any) []any {
-	words = append(words, r.Key)
-	for _, key := range r.Others {
-		words = append(words, key)
-	}
-	return words
-}
-
 func (r *Request) key(ref KeyRef) string {
 	if ref == 0 {
 		return r.Key

@@ -69,7 +69,7 @@ func (c *Call) nextRetry() (retry, *Request) {
 	if c.Err != nil && c.merged && refusedAsMerged(c.Err) {
 		return alone, nil
 	}
-	if c.Err != nil && !c.withSource && c.scripted() && scriptMissing(c.Err) {
+	if c.Err != nil && !c.withSource && (c.merged || c.scripted()) && scriptMissing(c.Err) {
 		return withSource, nil
 	}
 	if c.FollowUp != nil {

@@ -39,7 +39,7 @@ func (c *Conn) do(ctx context.Context, r *Request) (reply any, unanswered bool, 
 
 // sendOne makes one attempt at one command.
 func (c *Conn) sendOne(ctx context.Context, r *Request, withSource bool) (reply any, err error) {
-	cmd := r.command(ctx, withSource)
+	cmd := r.command(ctx, new(speller).words(r, withSource))
 	if !r.mustWrap() {
 		stopped := c.Redis.Process(ctx, cmd)
 		reply, err = outcome(cmd, r.Reader != nil, stopped)
@@ -153,6 +153,11 @@ func (r *Runner) commandsFor(ctx context.Context, commands []*Call) []redis.Cmde
 	// NOSCRIPT in mid-pipeline comes too late to keep the order, so there a script's first
 	// use on each node carries its source.
 	loaded := make(map[scriptSite]bool)
+	words := 0
+	for _, command := range commands {
+		words += command.maxWords()
+	}
+	s := speller{room: make([]any, words)}
 	cmds := make([]redis.Cmder, len(commands))
 	for i, command := range commands {
 		// NOSCRIPT inside a transaction could not be repaired at all.
@@ -162,7 +167,7 @@ func (r *Runner) commandsFor(ctx context.Context, commands []*Call) []redis.Cmde
 			withSource = withSource || !loaded[site]
 			loaded[site] = true
 		}
-		cmds[i] = command.command(ctx, withSource)
+		cmds[i] = command.command(ctx, s.words(command.Request, withSource))
 	}
 	return cmds
 }
