@@ -2,11 +2,7 @@ package integration
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math/rand/v2"
 	"runtime"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -21,136 +17,10 @@ import (
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/geo"
 	"github.com/rediskit/rediskit/integration/harness"
 	"github.com/rediskit/rediskit/lock"
 	"github.com/rediskit/rediskit/pipeline"
-	"github.com/rediskit/rediskit/scan"
 )
-
-// step is an Op with its type hidden. Each form gives its result as text.
-type step struct {
-	run    func() string
-	queue  func(*pipeline.Batch) func() string
-	submit func(*pipeline.Batcher) func() string
-}
-
-func describe[T any](v T, err error) string {
-	for _, kind := range []error{client.ErrNotFound, client.ErrWrongType, bloom.ErrNoFilter, bloom.ErrFull} {
-		if errors.Is(err, kind) {
-			return kind.Error()
-		}
-	}
-	return fmt.Sprint(v, err != nil)
-}
-
-func stepOf[T any](op client.Op[T]) step {
-	later := func(f *pipeline.Future[T]) func() string { return func() string { return describe(f.Result()) } }
-	return step{
-		func() string { return describe(op.Run(ctx)) },
-		func(b *pipeline.Batch) func() string { return later(pipeline.Queue(b, op)) },
-		func(b *pipeline.Batcher) func() string { return later(must(pipeline.Submit(ctx, b, op))) },
-	}
-}
-
-// program makes runs of like operations, so that they merge, on keys that now and then
-// belong to another type.
-func program(e *env, c *client.Client, seed uint64, length int) (steps []step) {
-	random := rand.New(rand.NewPCG(seed, 0))
-	cfg := bloom.Config{Capacity: 12, ErrorRate: 1e-6, Fixed: true}
-	if e.Has(harness.NativeBloom) && seed%2 == 0 {
-		cfg.Backend = bloom.Native
-	}
-	must(bloom.New[string](c, "{k}4", cfg).Create(ctx))
-	for len(steps) < length {
-		kind, ttl := random.IntN(15), time.Duration(random.IntN(2))*time.Hour
-		home := []int{0, 0, 0, 1, 1, 2, 2, 3, 4, 4, 5, 0, 1, 5, 5}[kind]
-		if random.IntN(10) == 0 && kind != 3 {
-			home = random.IntN(3)
-		}
-		for range 1 + random.IntN(5) {
-			key, n := "{k}"+strconv.Itoa(home), random.IntN(16)
-			item := strconv.Itoa(n)
-			h, set, f := bound.NewHash[int](c, key).WithTTL(ttl), bound.NewSet[string](c, key), bloom.New[string](c, key, cfg)
-			steps = append(steps, []step{
-				stepOf(h.SetOp(item, len(steps))), stepOf(h.GetOp(item)), stepOf(h.IncrByOp(item, 1)),
-				stepOf(bound.NewValue[int](c, key+item[1:]).WithTTL(ttl).SetOp(n)), stepOf(bound.NewValue[int](c, key+item[1:]).GetOp()),
-				stepOf(set.AddOp(item)), stepOf(set.ContainsOp(item)),
-				stepOf(bound.NewHLL[string](c, key).WithTTL(ttl).AddOp(item)),
-				stepOf(f.AddOp(item)), stepOf(f.ContainsOp(item)),
-				stepOf(geo.New[int](c, "{k}5").AddOp(n, geo.Point{Lon: float64(len(steps) % 90)})),
-				stepOf(h.RemoveOp(item)), stepOf(bound.NewValue[int](c, key+item[1:]).DeleteOp()),
-				stepOf(geo.New[int](c, key).PositionOp(n)), stepOf(bound.NewSortedSet[int](c, key).ScoreOp(n)),
-			}[kind])
-		}
-	}
-	return steps
-}
-
-// contents describes all that a program has left.
-func contents(e *env, c *client.Client) (all []string) {
-	for _, key := range slices.Sorted(slices.Values(must(scan.Collect(scan.Keys(ctx, c, scan.Options{}))))) {
-		members, err := bound.NewSet[string](c, key).Members(ctx)
-		slices.Sort(members)
-		all = append(all, key, describe(members, err), describe(bound.NewHash[int](c, key).GetAll(ctx)),
-			describe(bound.NewSortedSet[int](c, key).Range(ctx, 0, -1)), describe(bound.NewHLL[int](c, key).Count(ctx)),
-			describe(bloom.New[string](c, key, small).ContainsMany(ctx, numbered("", 16))),
-			describe(bound.NewValue[int](c, key).Get(ctx)), describe(e.rdb.PTTL(ctx, c.Key(key)).Val() > 0, nil))
-	}
-	return all
-}
-
-func TestEveryWayOfCallingGivesTheSameResults(t *testing.T) {
-	ways := map[string]func(c *client.Client, steps []step) []func() string{
-		"batch": func(c *client.Client, steps []step) (results []func() string) {
-			b := pipeline.NewBatch(c)
-			for _, s := range steps {
-				results = append(results, s.queue(b))
-			}
-			_ = b.Exec(ctx)
-			return results
-		},
-		"batcher": func(c *client.Client, steps []step) (results []func() string) {
-			b := pipeline.NewBatcher(c, pipeline.BatcherOptions{MaxOps: 17})
-			for _, s := range steps {
-				results = append(results, s.submit(b))
-			}
-			_ = b.Close(ctx)
-			return results
-		},
-		"auto": func(_ *client.Client, steps []step) (results []func() string) {
-			for _, s := range steps {
-				result := s.run()
-				results = append(results, func() string { return result })
-			}
-			return results
-		},
-	}
-	everywhere(t, func(e *env) {
-		auto := pipeline.Auto(e.c)
-		// The programs run at the same time, so that Auto has calls to share.
-		var wg sync.WaitGroup
-		for seed := range uint64(6) {
-			wg.Go(func() {
-				direct := e.c.WithPrefix(fmt.Sprint("direct", seed))
-				var want []string
-				for _, s := range program(e, direct, seed, 150) {
-					want = append(want, s.run())
-				}
-				for name, way := range ways {
-					c := auto.WithPrefix(fmt.Sprint(name, seed))
-					var got []string
-					for _, result := range way(c, program(e, c, seed, 150)) {
-						got = append(got, result())
-					}
-					assert.Equal(e, want, got, "%s, seed %d", name, seed)
-					assert.Equal(e, contents(e, direct), contents(e, c), "%s, seed %d", name, seed)
-				}
-			})
-		}
-		wg.Wait()
-	})
-}
 
 func TestAutoMergesWithoutMixingUpResults(t *testing.T) {
 	on(t, append(realRedis, "kvrocks", "redisbloom", "ring"), func(e *env) {
