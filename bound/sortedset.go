@@ -70,6 +70,28 @@ func (z *SortedSet[T]) AddIfHigherOp(member T, score float64) client.Op[bool] {
 	return handle.Op(z.scoring("SortedSet.AddIfHigher", engine.SameData, "zadd", member, score, "gt", "ch"), reply.Bool)
 }
 
+// AddIfLower adds member or lowers its score, and reports whether it did either
+// (ZADD LT CH).
+func (z *SortedSet[T]) AddIfLower(ctx context.Context, member T, score float64) (bool, error) {
+	return z.AddIfLowerOp(member, score).Run(ctx)
+}
+
+// AddIfLowerOp is the Op of AddIfLower.
+func (z *SortedSet[T]) AddIfLowerOp(member T, score float64) client.Op[bool] {
+	return handle.Op(z.scoring("SortedSet.AddIfLower", engine.SameData, "zadd", member, score, "lt", "ch"), reply.Bool)
+}
+
+// AddIfPresent sets the score of member only if it exists (ZADD XX CH). It reports whether
+// the score has changed, so false is also the result for a member that had this score.
+func (z *SortedSet[T]) AddIfPresent(ctx context.Context, member T, score float64) (changed bool, err error) {
+	return z.AddIfPresentOp(member, score).Run(ctx)
+}
+
+// AddIfPresentOp is the Op of AddIfPresent.
+func (z *SortedSet[T]) AddIfPresentOp(member T, score float64) client.Op[bool] {
+	return handle.Op(z.scoring("SortedSet.AddIfPresent", engine.SameData, "zadd", member, score, "xx", "ch"), reply.Bool)
+}
+
 // IncrBy adds delta to the score of member, 0 if it is missing, and returns the
 // sum (ZINCRBY).
 func (z *SortedSet[T]) IncrBy(ctx context.Context, member T, delta float64) (float64, error) {
@@ -215,46 +237,6 @@ func (z *SortedSet[T]) popped(r any) ([]Scored[T], error) {
 }
 
 func (z *SortedSet[T]) scored(r any) ([]Scored[T], error) { return handle.ZeroOnError(z.popped(r)) }
-
-// StoreUnion replaces z with the union of sources, with their scores summed, and
-// returns its size (ZUNIONSTORE). Keys in several slots are ErrCrossSlot.
-func (z *SortedSet[T]) StoreUnion(ctx context.Context, sources ...*SortedSet[T]) (int64, error) {
-	return z.StoreUnionOp(sources...).Run(ctx)
-}
-
-// StoreUnionOp is the Op of StoreUnion.
-func (z *SortedSet[T]) StoreUnionOp(sources ...*SortedSet[T]) client.Op[int64] {
-	return z.store("SortedSet.StoreUnion", "zunionstore", sources)
-}
-
-// StoreIntersect is like StoreUnion, for the intersection (ZINTERSTORE).
-func (z *SortedSet[T]) StoreIntersect(ctx context.Context, sources ...*SortedSet[T]) (int64, error) {
-	return z.StoreIntersectOp(sources...).Run(ctx)
-}
-
-// StoreIntersectOp is the Op of StoreIntersect.
-func (z *SortedSet[T]) StoreIntersectOp(sources ...*SortedSet[T]) client.Op[int64] {
-	return z.store("SortedSet.StoreIntersect", "zinterstore", sources)
-}
-
-// StoreDiff is like StoreUnion, for the members of the first source that are in
-// none of the rest (ZDIFFSTORE).
-func (z *SortedSet[T]) StoreDiff(ctx context.Context, sources ...*SortedSet[T]) (int64, error) {
-	return z.StoreDiffOp(sources...).Run(ctx)
-}
-
-// StoreDiffOp is the Op of StoreDiff.
-func (z *SortedSet[T]) StoreDiffOp(sources ...*SortedSet[T]) client.Op[int64] {
-	return z.store("SortedSet.StoreDiff", "zdiffstore", sources)
-}
-
-func (z *SortedSet[T]) store(name string, command any, sources []*SortedSet[T]) client.Op[int64] {
-	args := append(make([]any, 0, 2+len(sources)), &z.Handle, len(sources))
-	for _, source := range sources {
-		args = append(args, &source.Handle)
-	}
-	return handle.Op(handle.Multi(&z.Handle, name, engine.Once, command, args...).Check(checkSources(len(sources))), reply.Int)
-}
 
 // Scan iterates over the members and their scores, in no order; see package scan.
 func (z *SortedSet[T]) Scan(ctx context.Context, o scan.Options) iter.Seq2[Scored[T], error] {

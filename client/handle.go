@@ -79,8 +79,7 @@ func (h *Handle) TTL(ctx context.Context) (time.Duration, error) { return h.TTLO
 
 // TTLOp is the Op of TTL.
 func (h *Handle) TTLOp() Op[time.Duration] {
-	b := h.binding()
-	return newOp(b.Client(), b.Request("TTL", engine.Read, "pttl", nil), binding.DecodeTTL)
+	return newOp(h.binding().Client(), h.onOwnKey("TTL", engine.Read, "pttl"), binding.DecodeTTL)
 }
 
 // Persist removes the key's expiry and reports whether it had one (PERSIST).
@@ -108,9 +107,55 @@ func (h *Handle) RenameOp(name string) Op[struct{}] {
 	return newOp(b.Client(), r, reply.None)
 }
 
+// Copy copies the value and its expiry to the key name, under the client's prefix, and replaces
+// what is there (COPY REPLACE). A missing key is ErrNotFound, a name in another slot
+// ErrCrossSlot, and a handle with shards ErrUnsupported.
+func (h *Handle) Copy(ctx context.Context, name string) error { return h.CopyOp(name).Exec(ctx) }
+
+// CopyOp is the Op of Copy.
+func (h *Handle) CopyOp(name string) Op[struct{}] {
+	b := h.binding()
+	to := binding.New(b.Client(), name)
+	r := h.request("Copy", engine.Once, "copy", "replace")
+	r.Others = []string{to.Key()}
+	r.Check(b.CheckTogether(&to))
+	if to.Key() == b.Key() {
+		r.Check(engine.Invalid("a key cannot be copied to itself"))
+	}
+	return newOp(b.Client(), r, func(r any) (struct{}, error) {
+		copied, err := reply.Bool(r)
+		if err == nil && !copied {
+			err = ErrNotFound
+		}
+		return struct{}{}, err
+	})
+}
+
+// Type returns the server's name for what the key holds, such as "string" or "zset" (TYPE), and
+// ErrNotFound if there is no key. For a handle with shards, it is that of the key which lists them.
+func (h *Handle) Type(ctx context.Context) (string, error) { return h.TypeOp().Run(ctx) }
+
+// TypeOp is the Op of Type.
+func (h *Handle) TypeOp() Op[string] {
+	return newOp(h.binding().Client(), h.onOwnKey("Type", engine.Read, "type"), func(r any) (string, error) {
+		kind, err := reply.String(r)
+		if kind == "none" {
+			return "", ErrNotFound
+		}
+		return kind, err
+	})
+}
+
+// onOwnKey returns a command on h's key, and not on its parts.
+func (h *Handle) onOwnKey(name string, effect engine.Effect, command any, args ...any) *engine.Request {
+	r := h.binding().Request(name, effect, command, args)
+	r.Check(h.binding().KeyErr())
+	return r
+}
+
 // request returns a command that must reach all of h, which one command cannot if h has parts.
 func (h *Handle) request(name string, effect engine.Effect, command any, args ...any) *engine.Request {
-	r := h.binding().Request(name, effect, command, args)
+	r := h.onOwnKey(name, effect, command, args...)
 	if h.binding().Parts() > 0 {
 		r.Check(fmt.Errorf("%w: in one command, for a handle with shards", ErrUnsupported))
 	}

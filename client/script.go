@@ -2,9 +2,15 @@ package client
 
 import (
 	"context"
+	"errors"
+	"net"
+	"reflect"
+	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/rediskit/rediskit/internal/convert"
 	"github.com/rediskit/rediskit/internal/engine"
 )
 
@@ -20,6 +26,9 @@ type Script[T any] struct {
 	script *engine.Script
 	effect engine.Effect
 	decode func(reply any) (T, error)
+
+	args    []string // from WithArgs
+	argsErr error
 }
 
 // NewScript returns a script that runs at most once for each call. read converts
@@ -39,6 +48,44 @@ func NewScript[T any](source string, read func(*redis.Cmd) (T, error)) *Script[T
 func (s Script[T]) Idempotent() *Script[T] {
 	s.effect = engine.Idempotent
 	return &s
+}
+
+// WithArgs returns a copy whose ARGV starts with args, after any that s has:
+//
+//	left, err := take.WithArgs(3, 0.5, true).Run(ctx, c, []string{"stock"})
+//
+// Each is written as go-redis writes it, so a time.Duration is nanoseconds, and a named type
+// by the rules of package codec. Anything else, such as nil, a struct or a []string, makes Run
+// ErrInvalid.
+func (s Script[T]) WithArgs(args ...any) *Script[T] {
+	s.args = slices.Grow(slices.Clip(s.args), len(args))
+	for _, arg := range args {
+		text, err := encodeArg(arg)
+		s.args = append(s.args, text)
+		if err != nil && s.argsErr == nil {
+			s.argsErr = engine.Invalid("ARGV[%d], a %T: %w", len(s.args), arg, err)
+		}
+	}
+	return &s
+}
+
+var errNoText = errors.New("it has no single form as text, so encode it first")
+
+func encodeArg(arg any) (string, error) {
+	form := convert.Identity // which refuses what would become JSON
+	switch arg.(type) {
+	case nil:
+		return "", errNoText
+	case time.Time, *time.Time, net.IP:
+		form = convert.Value
+	}
+	converter, err := convert.For(reflect.TypeOf(arg), form)
+	if err != nil {
+		return "", errNoText
+	}
+	addressable := reflect.New(reflect.TypeOf(arg)).Elem()
+	addressable.Set(reflect.ValueOf(arg))
+	return converter.Encode(addressable)
 }
 
 // Run calls the script with the key names, under c's prefix, as KEYS and args as
@@ -61,9 +108,13 @@ func (s *Script[T]) Op(c *Client, names []string, args ...string) Op[T] {
 			r.Check(engine.ErrKeysApart)
 		}
 	}
-	r.Args = make([]any, len(args))
-	for i, arg := range args {
-		r.Args[i] = arg
+	r.Check(s.argsErr)
+	r.Args = make([]any, 0, len(s.args)+len(args))
+	for _, arg := range s.args {
+		r.Args = append(r.Args, arg)
+	}
+	for _, arg := range args {
+		r.Args = append(r.Args, arg)
 	}
 	return newOp(c.engine(), r, s.decode)
 }

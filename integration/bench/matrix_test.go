@@ -18,6 +18,7 @@ func TestEveryOpHasACase(t *testing.T) {
 	for name, typ := range map[string]reflect.Type{
 		"Handle":    reflect.TypeFor[client.Handle](),
 		"Value":     reflect.TypeFor[bound.Value[string]](),
+		"Key":       reflect.TypeFor[bound.Key](),
 		"Hash":      reflect.TypeFor[bound.Hash[string]](),
 		"Struct":    reflect.TypeFor[bound.Struct[user]](),
 		"Set":       reflect.TypeFor[bound.Set[string]](),

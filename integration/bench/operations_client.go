@@ -58,6 +58,16 @@ var clientOperations = []operation{
 		func(k *kit, i int) client.Op[none] { return k.values[i].RenameOp(freeKeys[i]) },
 		func(_ *kit, r sender, i int) redis.Cmder { return r.Rename(ctx, rowKeys[i], freeKeys[i]) },
 		asNone, oneSize),
+	op("Handle.Copy", manyValues,
+		func(k *kit, i int) client.Op[none] { return k.values[i].CopyOp(freeKeys[i]) },
+		func(_ *kit, r sender, i int) redis.Cmder {
+			return intCommand(r, "copy", rowKeys[i], freeKeys[i], "replace")
+		},
+		then(asInt, func(int64) none { return none{} }), oneSize),
+	op("Handle.Type", oneValue,
+		func(k *kit, _ int) client.Op[string] { return k.value.TypeOp() },
+		func(_ *kit, r sender, _ int) redis.Cmder { return r.Type(ctx, "{k}Value") },
+		plain((*redis.StatusCmd).Result, rueidis.RedisResult.ToString), oneSize),
 	op("Script.Run", manyValues,
 		func(k *kit, i int) client.Op[int64] { return ourAppend.Op(k.client, rowKeys[i:i+1], k.text[0]) },
 		func(k *kit, r sender, i int) redis.Cmder {

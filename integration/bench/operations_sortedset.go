@@ -53,6 +53,18 @@ var sortedSetOperations = []operation{
 			return r.ZAddNX(ctx, "{k}Ranked", redis.Z{Member: k.text[2*i], Score: 0.5})
 		},
 		asPositive),
+	op("SortedSet.AddIfLower", rankedData,
+		func(k *kit, i int) client.Op[bool] { return k.ranked.AddIfLowerOp(k.text[i], 99.5) },
+		func(k *kit, r sender, i int) redis.Cmder {
+			return intCommand(r, "zadd", "{k}Ranked", "lt", "ch", 99.5, k.text[i])
+		},
+		asPositive),
+	op("SortedSet.AddIfPresent", rankedData,
+		func(k *kit, i int) client.Op[bool] { return k.ranked.AddIfPresentOp(k.text[i], 99.5) },
+		func(k *kit, r sender, i int) redis.Cmder {
+			return intCommand(r, "zadd", "{k}Ranked", "xx", "ch", 99.5, k.text[i])
+		},
+		asPositive),
 	op("SortedSet.AddIfHigher", rankedData,
 		func(k *kit, i int) client.Op[bool] { return k.ranked.AddIfHigherOp(k.text[i], 99.5) },
 		func(k *kit, r sender, i int) redis.Cmder {
@@ -140,6 +152,22 @@ var sortedSetOperations = []operation{
 			return k.ranked.RemoveByScoreOp(bound.Scores{First: float64(i), Last: float64(i)})
 		},
 		func(_ *kit, r sender, i int) redis.Cmder { return intCommand(r, "zremrangebyscore", "{k}Ranked", i, i) },
+		asInt, oneSize),
+	op("SortedSet.StoreUnionBy", twoRankings,
+		func(k *kit, _ int) client.Op[int64] {
+			return k.destRank.StoreUnionByOp(bound.MaxScore, k.fewRanked.Times(2), k.otherRanked.Times(0.5))
+		},
+		func(_ *kit, r sender, _ int) redis.Cmder {
+			return intCommand(r, "zunionstore", "{k}Dest", 2, "{k}Few", "{k}Other", "weights", 2, 0.5, "aggregate", "max")
+		},
+		asInt, oneSize),
+	op("SortedSet.StoreIntersectBy", twoRankings,
+		func(k *kit, _ int) client.Op[int64] {
+			return k.destRank.StoreIntersectByOp(bound.MinScore, k.fewRanked.Times(2), k.otherRanked.Times(0.5))
+		},
+		func(_ *kit, r sender, _ int) redis.Cmder {
+			return intCommand(r, "zinterstore", "{k}Dest", 2, "{k}Few", "{k}Other", "weights", 2, 0.5, "aggregate", "min")
+		},
 		asInt, oneSize),
 	op("SortedSet.StoreUnion", twoRankings,
 		func(k *kit, _ int) client.Op[int64] { return k.destRank.StoreUnionOp(k.fewRanked, k.otherRanked) },
