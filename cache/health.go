@@ -1,0 +1,132 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/reply"
+)
+
+const (
+	// patience is how long Redis may take to answer before it is doubted.
+	patience   = time.Second
+	probePause = 100 * time.Millisecond
+	// forgetAfter is how long a node is probed after the last call that wanted it.
+	forgetAfter = time.Minute
+)
+
+var errDown = errors.New("the server does not answer, so it is not asked")
+
+// health knows which nodes are down, so that calls need not wait for them.
+//
+// A read that fails or is slow only raises a doubt, since the cause may be the caller's own
+// deadline or one bad connection. A probe in the background decides, and goes on until the
+// node answers.
+type health struct {
+	client   *engine.Client
+	watching atomic.Bool
+	doubts   atomic.Int32 // the size of nodes, which calls read at less cost
+	nodes    sync.Map     // a *redis.Client, nil where nodes are hidden or unknown, to its *suspect
+}
+
+// suspect is a node that is being probed.
+type suspect struct {
+	down   atomic.Bool
+	wanted atomic.Bool // a call has passed it by
+}
+
+func newHealth(c *engine.Client) *health {
+	// Without a dispatcher, a probe does not queue behind the calls that are stuck.
+	return &health{client: c.WithDispatcher(nil)}
+}
+
+// outage returns an error if key's node is down.
+func (h *health) outage(ctx context.Context, key string) error {
+	if h.doubts.Load() == 0 {
+		return nil
+	}
+	// A Cluster client that has never reached a node would dial again to find that of key.
+	if h.isDown(nil) {
+		return errDown
+	}
+	node, _ := h.client.Conn().Node(ctx, key)
+	if h.isDown(node) {
+		return errDown
+	}
+	return nil
+}
+
+func (h *health) isDown(node *redis.Client) bool {
+	s, doubted := h.nodes.Load(node)
+	if !doubted {
+		return false
+	}
+	s.(*suspect).wanted.Store(true)
+	return s.(*suspect).down.Load()
+}
+
+// watch doubts key's node unless answered is called in time. One read at a time is watched, so
+// that the others pay for no timer.
+func (h *health) watch(key string) (answered func()) {
+	if h.watching.Load() || h.watching.Swap(true) {
+		return func() {}
+	}
+	var inTime atomic.Bool
+	time.AfterFunc(patience, func() {
+		h.watching.Store(false)
+		if !inTime.Load() {
+			h.examine(key)
+		}
+	})
+	return func() { inTime.Store(true) }
+}
+
+// doubt takes the failure of a command on key, and reports whether that calls for a probe.
+func (h *health) doubt(key string, err error) bool {
+	suspicious := engine.Transient(err) || errors.Is(err, context.DeadlineExceeded)
+	if suspicious {
+		go h.examine(key)
+	}
+	return suspicious
+}
+
+// examine probes key's node until it answers, unless that is being done.
+func (h *health) examine(key string) {
+	var node *redis.Client
+	// It may run the application's hooks, whose panic leaves the node unknown.
+	_ = engine.Recovering(func() (err error) {
+		node, err = h.client.Conn().Node(context.Background(), key)
+		return err
+	})
+	s := new(suspect)
+	if _, probed := h.nodes.LoadOrStore(node, s); probed {
+		return
+	}
+	h.doubts.Add(1)
+	defer h.doubts.Add(-1)
+	defer h.nodes.Delete(node)
+	defer time.AfterFunc(patience, func() { s.down.Store(true) }).Stop()
+
+	for wanted := time.Now(); time.Since(wanted) < forgetAfter && h.unanswered(key); time.Sleep(probePause) {
+		s.down.Store(true)
+		if s.wanted.Swap(false) {
+			wanted = time.Now()
+		}
+	}
+}
+
+// unanswered sends one probe. A refusal, as by an ACL or a closed client, is no outage.
+func (h *health) unanswered(key string) bool {
+	probe := fresh(&engine.Request{Name: "Cache.probe", Effect: engine.Read, Command: "exists", Key: key})
+	err := engine.Recovering(func() error {
+		_, err := engine.NewOp(h.client, probe, reply.None).Send(context.Background())
+		return err
+	})
+	return err != nil && engine.Transient(err)
+}
