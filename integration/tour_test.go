@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	tourBloom = `Cache guard:     apple, banana, orange: [true true false]
-Repeat votes:    2 of 4 accounts have voted already
+	releasedGuard = "Cache guard:     apple, banana, orange: [true true false]\n"
+	tourGuard     = "Cache guard:     200 requests, 1 query; orange found: false; after a change, map[apple:4 banana:2]\n"
+
+	tourFilters = `Repeat votes:    2 of 4 accounts have voted already
 Seen this week:  seen for 7 days, forgotten on 2021-01-05
 `
 	tourBefore = `Unique visitors: about 9923
@@ -39,11 +41,17 @@ func TestTour(t *testing.T) {
 	build.Dir = harness.Root()
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	checkTour(t, program, []string{"redis", "redisbloom", "container", "kvrocks"})
+	checkTourWith(t, program, tourGuard, []string{"redis", "redisbloom", "container", "kvrocks"})
 }
 
-// checkTour runs a tour on its embedded server and on the named targets.
+// checkTour is checkTourWith for the released tour, whose cache guard is a filter alone.
 func checkTour(t *testing.T, program string, targets []string) {
+	checkTourWith(t, program, releasedGuard, targets)
+}
+
+// checkTourWith runs a tour on its embedded server and on the named targets.
+func checkTourWith(t *testing.T, program, guard string, targets []string) {
+	tourBloom := guard + tourFilters
 	run := func(t *testing.T, args ...string) (head, results string) {
 		cmd := exec.Command(program, args...)
 		cmd.Env = []string{} // not the developer's REDIS_URL

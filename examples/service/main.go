@@ -1,7 +1,8 @@
 // Command service is a small shop directory over HTTP, as a team would write it with
 // rediskit. Run it with REDIS_URL set, and with -trace to print spans:
 //
-//	GET /shops/{id}             a Bloom filter keeps unknown ids from the store
+//	GET /shops/{id}             from a cache, whose Bloom filter keeps unknown ids from the store
+//	PUT /shops/{id}/name?name=… changes the store, and invalidates the cache
 //	GET /nearby?lon=…&lat=…     the nearest shops
 //	GET /visitors               today's unique visitors, counted through Auto
 package main
@@ -59,10 +60,10 @@ func run(ctx context.Context, addr, redisURL string, spans io.Writer) error {
 		return err
 	}
 
-	s := newService(c.WithPrefix("shops:").WithObserver(logEvent), memoryStore{
+	s := newService(c.WithPrefix("shops:").WithObserver(logEvent), &memoryStore{shops: []shop{
 		{ID: "tea", Name: "Heming Teahouse", Point: geo.Point{Lon: 104.0555, Lat: 30.6595}},
 		{ID: "books", Name: "River Books", Point: geo.Point{Lon: 104.0832, Lat: 30.6532}},
-	})
+	}})
 	server := &http.Server{Addr: addr, Handler: s.routes(), ReadHeaderTimeout: 5 * time.Second}
 
 	ctx, cancel := context.WithCancel(ctx)

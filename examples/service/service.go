@@ -12,6 +12,7 @@ import (
 
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
+	"github.com/rediskit/rediskit/cache"
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/geo"
 	"github.com/rediskit/rediskit/lock"
@@ -22,16 +23,20 @@ type service struct {
 	store  store
 	redis  *client.Client // concurrent requests share its round trips
 	ids    *bloom.Filter[string]
+	shops  *cache.Cache[string, shop]
 	places *geo.Ops[string]
 	locks  *lock.Locker
 }
 
 func newService(c *client.Client, shops store) *service {
 	c = pipeline.Auto(c)
+	ids := bloom.New[string](c, "ids", bloom.Config{Capacity: 100_000, ErrorRate: 0.001})
+	cached := cache.New(bound.NewValues[string, shop](c, "shop:"), shops.getMany, cache.Options{TTL: 30 * time.Minute})
 	return &service{
 		store:  shops,
 		redis:  c,
-		ids:    bloom.New[string](c, "ids", bloom.Config{Capacity: 100_000, ErrorRate: 0.001}),
+		ids:    ids,
+		shops:  cached.WithFilter(ids),
 		places: geo.New[string](c, "{places}"),
 		locks:  lock.New(c, lock.Options{MinHold: time.Minute}),
 	}
@@ -40,6 +45,7 @@ func newService(c *client.Client, shops store) *service {
 func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /shops/{id}", s.counted(s.shop))
+	mux.Handle("PUT /shops/{id}/name", s.counted(s.rename))
 	mux.Handle("GET /nearby", s.counted(s.nearby))
 	mux.Handle("GET /visitors", s.counted(func(r *http.Request) (any, error) { return s.visitors().Count(r.Context()) }))
 	return mux
@@ -63,7 +69,7 @@ func (s *service) counted(handle func(*http.Request) (any, error)) http.HandlerF
 		case errors.Is(err, client.ErrNotFound):
 			http.NotFound(w, r)
 		case errors.Is(err, client.ErrInvalid):
-			http.Error(w, "give lon and lat in degrees", http.StatusBadRequest)
+			http.Error(w, "a parameter is missing or out of range", http.StatusBadRequest)
 		default:
 			slog.ErrorContext(r.Context(), "request failed", "path", r.URL.Path, "err", err)
 			http.Error(w, "try again later", http.StatusServiceUnavailable)
@@ -72,15 +78,25 @@ func (s *service) counted(handle func(*http.Request) (any, error)) http.HandlerF
 }
 
 func (s *service) shop(r *http.Request) (any, error) {
-	// Only a clean "absent" is certain. If the filter is gone or loading, ask the store.
-	if maybe, err := s.ids.Contains(r.Context(), r.PathValue("id")); err == nil && !maybe {
+	return s.shops.Get(r.Context(), r.PathValue("id"))
+}
+
+func (s *service) rename(r *http.Request) (any, error) {
+	if r.FormValue("name") == "" {
+		return nil, client.ErrInvalid
+	}
+	found, err := s.store.rename(r.Context(), r.PathValue("id"), r.FormValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	if !found {
 		return nil, client.ErrNotFound
 	}
-	shop, found, err := s.store.get(r.Context(), r.PathValue("id"))
-	if err == nil && !found {
-		err = client.ErrNotFound
+	// The change is made, so the cache must hear of it even if the visitor has left.
+	if err := s.shops.Invalidate(context.WithoutCancel(r.Context()), r.PathValue("id")); err != nil {
+		return nil, err
 	}
-	return shop, err
+	return s.shop(r)
 }
 
 func (s *service) nearby(r *http.Request) (any, error) {

@@ -22,9 +22,9 @@ type countingStore struct {
 	gets, scans int
 }
 
-func (c *countingStore) get(ctx context.Context, id string) (shop, bool, error) {
+func (c *countingStore) getMany(ctx context.Context, ids []string) (map[string]shop, error) {
 	c.gets++
-	return c.memoryStore.get(ctx, id)
+	return c.memoryStore.getMany(ctx, ids)
 }
 
 func (c *countingStore) all(ctx context.Context) iter.Seq2[shop, error] {
@@ -38,7 +38,7 @@ func TestService(t *testing.T) {
 	c, err := client.Open(t.Context(), "redis://"+redis.Addr())
 	require.NoError(t, err)
 	defer c.Close()
-	shops := &countingStore{memoryStore: memoryStore{{ID: "tea", Point: geo.Point{Lon: 104, Lat: 30}}}}
+	shops := &countingStore{memoryStore: memoryStore{shops: []shop{{ID: "tea", Point: geo.Point{Lon: 104, Lat: 30}}}}}
 	s := newService(c, shops)
 	get := func(path string) *httptest.ResponseRecorder {
 		w := httptest.NewRecorder()
@@ -57,6 +57,10 @@ func TestService(t *testing.T) {
 	assert.Zero(t, shops.gets, "the filter has answered")
 	redis.Del("ids")
 	assert.Equal(t, http.StatusOK, get("/shops/tea").Code, "an evicted filter hides no shop")
+	assert.Equal(t, http.StatusOK, get("/shops/tea").Code)
+	assert.Equal(t, 1, shops.gets, "the cache has answered")
+	s.routes().ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPut, "/shops/tea/name?name=Jasmine", nil))
+	assert.Contains(t, get("/shops/tea").Body.String(), `"Name":"Jasmine"`)
 
 	assert.Contains(t, get("/nearby?lon=104.1&lat=30").Body.String(), `"Member":"tea"`)
 	assert.Equal(t, http.StatusBadRequest, get("/nearby?lon=30&lat=104").Code)

@@ -22,7 +22,6 @@ import (
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/pipeline"
 	"github.com/rediskit/rediskit/scan"
 )
 
@@ -139,12 +138,9 @@ func bloomBackend(ctx context.Context, c *client.Client) (bloom.Backend, error) 
 
 // cleanUp removes the keys under c's prefix, and no others.
 func cleanUp(ctx context.Context, c *client.Client) error {
-	b := pipeline.NewBatch(c)
-	for name, err := range scan.Keys(ctx, c, scan.Options{}) {
-		if err != nil {
-			return err
-		}
-		pipeline.Queue(b, bound.NewValue[string](c, name).DeleteOp())
+	names, err := scan.Collect(scan.Keys(ctx, c, scan.Options{}))
+	if err != nil {
+		return err
 	}
-	return b.Exec(ctx)
+	return bound.Delete(ctx, c, names...)
 }
