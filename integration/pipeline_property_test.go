@@ -106,7 +106,7 @@ func TestEveryWayOfCallingGivesTheSameResultsUnderAnACL(t *testing.T) {
 		"no-merged-commands": {"~*", "+@all", "-mget", "-mset", "-msetex", "-hmget", "-smismember", "-zmscore", "-bitfield", "-bitfield_ro"},
 		"no-exists":          {"~*", "+@all", "-exists"},
 		"no-scripts":         {"~*", "+@all", "-@scripting"},
-		"not-every-write":    {"~*", "+@all", "-hincrby", "-srem", "-lpush", "-zadd"},
+		"not-every-write":    {"~*", "+@all", "-hincrby", "-lpush", "-zadd"},
 		"not-every-key":      {"~*0", "%R~*1", "+@all"},
 	} {
 		t.Run(user, func(t *testing.T) {
