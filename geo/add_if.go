@@ -1,6 +1,7 @@
 package geo
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 
@@ -10,55 +11,105 @@ import (
 	"github.com/rediskit/rediskit/internal/reply"
 )
 
-// AddIfAbsent adds member at p unless it exists, and reports whether it did so (GEOADD NX).
+// AddIfAbsent adds member at p unless it exists, and reports whether it did so, as
+// GEOADD NX does.
 func (o *Ops[T]) AddIfAbsent(ctx context.Context, member T, p Point) (bool, error) {
 	return o.AddIfAbsentOp(member, p).Run(ctx)
 }
 
 // AddIfAbsentOp is the Op of AddIfAbsent.
 func (o *Ops[T]) AddIfAbsentOp(member T, p Point) client.Op[bool] {
-	return handle.Op(o.addIf("geo.AddIfAbsent", false, []Place[T]{{member, p}}), reply.Bool)
+	return o.addIfOp("geo.AddIfAbsent", ifAbsent, Place[T]{member, p})
 }
 
-// AddIfPresent moves member to p if it exists, and reports whether it does (GEOADD XX).
+// AddIfPresent moves member to p if it exists, as GEOADD XX does, and reports whether
+// it exists.
 func (o *Ops[T]) AddIfPresent(ctx context.Context, member T, p Point) (bool, error) {
 	return o.AddIfPresentOp(member, p).Run(ctx)
 }
 
 // AddIfPresentOp is the Op of AddIfPresent.
 func (o *Ops[T]) AddIfPresentOp(member T, p Point) client.Op[bool] {
-	return handle.Op(o.addIf("geo.AddIfPresent", true, []Place[T]{{member, p}}), reply.Bool)
+	return o.addIfOp("geo.AddIfPresent", ifPresent, Place[T]{member, p})
 }
 
-// AddManyIfAbsent is AddIfAbsent for any number of places, and returns how many it added.
+// AddManyIfAbsent is AddIfAbsent for any number of places, and returns how many it
+// added. It is atomic for each 400.
 func (o *Ops[T]) AddManyIfAbsent(ctx context.Context, places []Place[T]) (int64, error) {
-	return o.addManyIf(ctx, "geo.AddManyIfAbsent", false, places)
+	return o.addManyIf(ctx, "geo.AddManyIfAbsent", ifAbsent, places)
 }
 
-// AddManyIfPresent is AddIfPresent for any number of places, and returns how many existed.
+// AddManyIfPresent is AddIfPresent for any number of places, and returns how many
+// existed. It is atomic for each 400.
 func (o *Ops[T]) AddManyIfPresent(ctx context.Context, places []Place[T]) (int64, error) {
-	return o.addManyIf(ctx, "geo.AddManyIfPresent", true, places)
+	return o.addManyIf(ctx, "geo.AddManyIfPresent", ifPresent, places)
 }
 
-func (o *Ops[T]) addManyIf(ctx context.Context, name string, present bool, places []Place[T]) (int64, error) {
-	if err := checkPlaces(places); err != nil {
-		return handle.Failed[int64](&o.Handle, name, err).Run(ctx)
-	}
-	op := func(chunk []Place[T]) client.Op[int64] { return handle.Op(o.addIf(name, present, chunk), reply.Int) }
-	return handle.RunChunks(ctx, &o.Handle, name, places, op, handle.Sum)
+// A condition drafts the write of scores and members. Not every server has GEOADD NX and
+// XX, but all have them for ZADD, which also spares the server two numbers to parse.
+type condition func(h *client.Handle, name string, scored []any) handle.Draft
+
+func ifAbsent(h *client.Handle, name string, scored []any) handle.Draft {
+	return handle.Write(h, name, engine.SameData, "zadd", append([]any{"nx"}, scored...)...)
 }
 
-//go:embed add_if.lua
-var addIfLua string
+//go:embed move.lua
+var moveLua string
 
-var addIfScript = engine.NewExpiringScript(addIfLua)
+var moveScript = engine.NewExpiringScript(moveLua)
 
-func (o *Ops[T]) addIf(name string, present bool, places []Place[T]) handle.Draft {
-	var err error
-	args := handle.NewArgs(1 + 3*len(places))
-	args.Add(present)
-	for i := 0; err == nil && i < len(places); i++ {
-		err = o.addPlace(args, places[i])
+func ifPresent(h *client.Handle, name string, scored []any) handle.Draft {
+	return handle.Script(h, name, engine.SameData, moveScript, scored...)
+}
+
+func (o *Ops[T]) addIfOp(name string, draft condition, place Place[T]) client.Op[bool] {
+	member, err := o.coder.Encode(place.Member)
+	d := draft(&o.Handle, name, []any{place.Point.score(), member})
+	return handle.Op(d.Check(place.Point.check()).Check(err), reply.Bool)
+}
+
+// The other bounds of AddMany's commands and round trips.
+const (
+	chunkBytes = 256 << 10
+	tripChunks = 32
+)
+
+func (o *Ops[T]) addManyIf(ctx context.Context, name string, draft condition, places []Place[T]) (int64, error) {
+	ops := func(yield func(client.Op[int64]) bool) {
+		for rest := places; len(rest) > 0; {
+			scored, err := o.nextChunk(rest)
+			if !yield(handle.Op(draft(&o.Handle, name, scored).Check(err), reply.Int)) {
+				return
+			}
+			rest = rest[len(scored)/2:]
+		}
 	}
-	return handle.Script(&o.Handle, name, engine.SameData, addIfScript, args.List()...).Check(err)
+	return handle.Call(ctx, &o.Handle, name, func(ctx context.Context) (int64, error) {
+		if err := cmp.Or(handle.Of(&o.Handle).Err(), checkPlaces(places)); err != nil {
+			return 0, err
+		}
+		var total int64
+		err := handle.RunAll(ctx, &o.Handle, tripChunks, ops, func(n int64) { total += n })
+		return handle.ZeroOnError(total, err)
+	})
+}
+
+// nextChunk returns the score and member of as many of the places as one command takes.
+func (o *Ops[T]) nextChunk(places []Place[T]) ([]any, error) {
+	places = places[:min(len(places), addChunk)]
+	args := handle.NewBulkArgs(2 * len(places))
+	bytes := 0
+	for _, place := range places {
+		member, err := o.coder.Encode(place.Member)
+		if err != nil {
+			return nil, err
+		}
+		args.AddInt(place.Point.score())
+		args.AddString(member)
+		bytes += len(member)
+		if bytes >= chunkBytes {
+			break
+		}
+	}
+	return args.List(), nil
 }

@@ -43,3 +43,18 @@ func ExampleOps_Inside() {
 	// Output:
 	// 1 east <nil>
 }
+
+func ExampleOps_InBounds() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	islands := geo.New[string](c, "islands")
+	if err := islands.AddSeq(ctx, maps.All(map[string]geo.Point{"samoa": {Lon: -172, Lat: -14}, "malta": {Lon: 14, Lat: 36}})); err != nil {
+		panic(err)
+	}
+	seen, err := islands.InBounds(ctx, geo.Bounds{West: 170, South: -20, East: -170, North: 20})
+	fmt.Println(len(seen), seen[0].Member, err)
+	// Output:
+	// 1 samoa <nil>
+}

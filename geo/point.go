@@ -40,6 +40,25 @@ func (p Point) stored() Point {
 	return Point{min(p.Lon, 180-margin), min(p.Lat, maxLat-margin)}
 }
 
+// score returns the score that GEOADD gives a member at p: 26 bits of longitude and 26 of
+// latitude, interleaved.
+func (p Point) score() int64 {
+	const steps = 1 << 26
+	p = p.stored()
+	x := int64((p.Lon + 180) / 360 * steps)
+	y := int64((p.Lat + maxLat) / (2 * maxLat) * steps)
+	return spread(x)<<1 | spread(y)
+}
+
+// spread moves bit i of n to bit 2i, by halves.
+func spread(n int64) int64 {
+	n = (n | n<<16) & 0x0000ffff0000ffff
+	n = (n | n<<8) & 0x00ff00ff00ff00ff
+	n = (n | n<<4) & 0x0f0f0f0f0f0f0f0f
+	n = (n | n<<2) & 0x3333333333333333
+	return (n | n<<1) & 0x5555555555555555
+}
+
 // DistanceTo returns the distance along the globe, by the formula that Redis uses.
 func (p Point) DistanceTo(q Point) Distance {
 	const radians = math.Pi / 180

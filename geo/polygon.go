@@ -10,9 +10,13 @@ import (
 )
 
 // Inside returns the members inside a polygon, in no order. Its edges are straight
-// on a map of longitude and latitude, as in GeoJSON, and take the shorter way
-// round, so it may cross the date line. It must not enclose a pole. The last
-// corner may repeat the first.
+// on a map of longitude and latitude, as in GeoJSON. The last corner may repeat the
+// first, and the polygon must not enclose a pole.
+//
+// An edge whose ends differ by over 270 degrees of longitude crosses the date line.
+// One of 180 to 270 degrees could be meant either way round, and is ErrInvalid. One
+// from -180 to 180 spans the whole map, where the polygon has no other reading. For a
+// map's view, use [Ops.InBounds].
 func (o *Ops[T]) Inside(ctx context.Context, corners []Point) ([]Place[T], error) {
 	return o.InsideOp(corners).Run(ctx)
 }
@@ -23,18 +27,9 @@ func (o *Ops[T]) InsideOp(corners []Point) client.Op[[]Place[T]] {
 	if err != nil {
 		return handle.Failed[[]Place[T]](&o.Handle, "geo.Inside", err)
 	}
-	middle, radius := ring.circle()
-	center := Point{math.Remainder(middle.Lon, 360), middle.Lat}
-	return handle.Op(at(center, Query{Radius: radius}).in(&o.Handle), func(r any) ([]Place[T], error) {
-		hits, err := o.hits(r)
-		inside := make([]Place[T], 0, len(hits))
-		for _, hit := range hits {
-			if ring.contains(Point{beside(middle.Lon, hit.Point.Lon), hit.Point.Lat}) {
-				inside = append(inside, Place[T]{hit.Member, hit.Point})
-			}
-		}
-		return handle.ZeroOnError(inside, err)
-	})
+	bounds := ring.bounds()
+	middle := (bounds.West + bounds.East) / 2
+	return o.placesOp(bounds, func(p Point) bool { return ring.contains(Point{beside(middle, p.Lon), p.Lat}) })
 }
 
 // polygon has longitudes that run on past ±180 rather than jump.
@@ -49,32 +44,52 @@ func unwrap(corners []Point) (polygon, error) {
 	if len(corners) < 3 {
 		return nil, engine.Invalid("%d corners, and a polygon needs at least 3", len(corners))
 	}
-	ring := make(polygon, len(corners))
-	lon := corners[0].Lon
-	for i, p := range corners {
+	for _, p := range corners {
 		if err := p.check(); err != nil {
 			return nil, err
 		}
-		lon = beside(lon, p.Lon)
-		ring[i] = Point{lon, p.Lat}
 	}
-	if math.Abs(beside(lon, ring[0].Lon)-ring[0].Lon) > 180 {
+	previous := corners[len(corners)-1]
+	for _, p := range corners {
+		if span := math.Abs(p.Lon - previous.Lon); span >= 180 && span <= 270 {
+			return nil, engine.Invalid("an edge spans 180 to 270 degrees of longitude, and could go either way round: " +
+				"add a corner along it, or use InBounds for a map's view")
+		}
+		previous = p
+	}
+
+	// An edge between 180 and -180 is first taken for a mere step over the date line.
+	ring, closed := trace(corners, false)
+	if bounds := ring.bounds(); !closed || bounds.West == bounds.East {
+		ring, closed = trace(corners, true)
+	}
+	if !closed {
 		return nil, engine.Invalid("the polygon encloses a pole")
 	}
 	return ring, nil
 }
 
-// circle returns a circle that holds the polygon's bounding box.
-func (ring polygon) circle() (center Point, radius Distance) {
-	low, high := ring[0], ring[0]
+// trace follows the edges the shorter way round, and reports whether they end where they
+// began. With spanning, an edge between 180 and -180 goes all the way round.
+func trace(corners []Point, spanning bool) (ring polygon, closed bool) {
+	ring = make(polygon, len(corners))
+	turns := 0.0
+	for i, p := range corners {
+		ring[i] = Point{p.Lon + 360*turns, p.Lat}
+		step := corners[(i+1)%len(corners)].Lon - p.Lon
+		if !spanning || math.Abs(step) != 360 {
+			turns -= math.Round(step / 360)
+		}
+	}
+	return ring, turns == 0
+}
+
+func (ring polygon) bounds() Bounds {
+	b := Bounds{ring[0].Lon, ring[0].Lat, ring[0].Lon, ring[0].Lat}
 	for _, p := range ring {
-		low, high = Point{min(low.Lon, p.Lon), min(low.Lat, p.Lat)}, Point{max(high.Lon, p.Lon), max(high.Lat, p.Lat)}
+		b = Bounds{min(b.West, p.Lon), min(b.South, p.Lat), max(b.East, p.Lon), max(b.North, p.Lat)}
 	}
-	center = Point{(low.Lon + high.Lon) / 2, (low.Lat + high.Lat) / 2}
-	if high.Lon-low.Lon > 180 { // then the farthest point need not be a corner
-		return center, halfGlobe + Meter
-	}
-	return center, max(center.DistanceTo(low), center.DistanceTo(high)) + Meter
+	return b
 }
 
 // contains counts the edges that a line going east from p crosses.

@@ -10,6 +10,7 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
 )
 
 // Query describes a search around a center. Give a Radius, or a Width and a Height.
@@ -41,9 +42,32 @@ func (q Query) check() error {
 type search struct {
 	args []any
 	err  error
-	// It goes through polar.lua if its center may lie beyond safeLat.
-	polar   bool
-	safeLat float64
+	// It goes through wide.lua if its center may lie beyond what is safe.
+	scripted bool
+	safe     safeLats
+}
+
+// GEOSEARCH misses members where a search is at least wide, and reaches past polarLat. From
+// Redis 7.0, one that reaches less than laterReach degrees does so only past laterPolarLat.
+const (
+	wide                      = 300 * Kilometer
+	polarLat                  = 65
+	laterReach, laterPolarLat = 13, 80
+)
+
+// safeLats are the highest latitudes of a center around which GEOSEARCH gets a query right.
+type safeLats struct{ always, fromRedis7 float64 }
+
+func (q Query) safeLats() safeLats {
+	reach := max(q.Radius, q.Width/2, q.Height/2)
+	degrees := 180 * float64(reach/halfGlobe)
+	switch {
+	case reach < wide:
+		return safeLats{maxLat, maxLat}
+	case degrees < laterReach:
+		return safeLats{polarLat - degrees, laterPolarLat - degrees}
+	}
+	return safeLats{polarLat - degrees, polarLat - degrees}
 }
 
 // at describes a search around a point.
@@ -78,25 +102,29 @@ func (q Query) from(args []any, lat float64, err error) search {
 	if q.Any {
 		args = append(args, "any")
 	}
-	// Redis goes wrong where a wide search reaches far towards a pole.
-	const wide, far = 300 * Kilometer, 65
-	reach := max(q.Radius, q.Width/2, q.Height/2)
-	safeLat := far - 180*float64(reach/halfGlobe)
-	return search{args, err, reach >= wide && lat > safeLat, safeLat}
+	safe := q.safeLats()
+	return search{args, err, lat > safe.always, safe}
 }
 
-//go:embed polar.lua
-var polarLua string
+func (s search) scriptArgs() []any { return append([]any{s.safe.always, s.safe.fromRedis7}, s.args...) }
 
-var polarScript = engine.NewExpiringScript(polarLua)
+var (
+	//go:embed cells.lua
+	cellsLua string
+	//go:embed wide.lua
+	wideLua string
+
+	wideScript = engine.NewExpiringScript(cellsLua, wideLua)
+)
+
+const searchName = "geo.Search"
 
 // in drafts s on an index, for the distance and point of each hit.
 func (s search) in(index *client.Handle) (d handle.Draft) {
-	const name = "geo.Search"
-	if s.polar {
-		d = handle.Script(index, name, engine.Read, polarScript, append([]any{s.safeLat}, s.args...)...)
+	if s.scripted {
+		d = handle.Script(index, searchName, engine.Read, wideScript, s.scriptArgs()...)
 	} else {
-		d = handle.Read(index, name, "geosearch", append(s.args, "withdist", "withcoord")...)
+		d = handle.Read(index, searchName, "geosearch", append(s.args, "withdist", "withcoord")...)
 	}
 	return d.As(readHits).Check(s.err)
 }
@@ -114,11 +142,20 @@ func readHits(ctx context.Context, args []any) redis.Cmder {
 	return cmd
 }
 
+// locations returns the hits that readHits has read.
+func locations(r any) ([]redis.GeoLocation, error) {
+	cmd, ok := r.(*redis.GeoSearchLocationCmd)
+	if !ok {
+		return nil, reply.Unexpected(r)
+	}
+	return cmd.Val(), nil
+}
+
 // into drafts s on an index, with the hits stored at dest.
 func (s search) into(dest, index *client.Handle) handle.Draft {
 	const name = "geo.StoreSearch"
-	if s.polar {
-		return handle.Script(dest, name, engine.Once, polarScript, append([]any{s.safeLat}, s.args...)...).WithKeyOf(dest, index).Check(s.err)
+	if s.scripted {
+		return handle.Script(dest, name, engine.Once, wideScript, s.scriptArgs()...).WithKeyOf(dest, index).Check(s.err)
 	}
 	return handle.Multi(dest, name, engine.Once, "geosearchstore", append([]any{dest, index}, s.args...)...).Check(s.err)
 }

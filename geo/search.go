@@ -3,8 +3,6 @@ package geo
 import (
 	"context"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
@@ -58,11 +56,10 @@ func (o *Ops[T]) SearchAroundOp(member T, q Query) client.Op[[]Hit[T]] {
 }
 
 func (o *Ops[T]) hits(r any) ([]Hit[T], error) {
-	cmd, ok := r.(*redis.GeoSearchLocationCmd)
-	if !ok {
-		return nil, reply.Unexpected(r)
+	found, err := locations(r)
+	if err != nil {
+		return nil, err
 	}
-	found := cmd.Val()
 	hits := make([]Hit[T], len(found))
 	for i, f := range found {
 		member, err := o.coder.Decode("", f.Name)
@@ -94,20 +91,4 @@ func (o *Ops[T]) StoreSearchAround(ctx context.Context, source *Ops[T], member T
 // StoreSearchAroundOp is the Op of StoreSearchAround.
 func (o *Ops[T]) StoreSearchAroundOp(source *Ops[T], member T, q Query) client.Op[int64] {
 	return handle.Op(source.around(member, q).into(&o.Handle, &source.Handle), reply.Int)
-}
-
-// Nearest returns the n members nearest to center, or all if there are fewer. It
-// searches ever wider circles, so that the server does not sort the whole index.
-func (o *Ops[T]) Nearest(ctx context.Context, center Point, n int64) ([]Hit[T], error) {
-	return handle.Call(ctx, &o.Handle, "geo.Nearest", func(ctx context.Context) ([]Hit[T], error) {
-		if err := handle.CheckCount(n); err != nil {
-			return nil, err
-		}
-		for radius := 250 * Meter; ; radius *= 4 {
-			hits, err := handle.Send(ctx, o.SearchOp(center, Query{Radius: radius, Limit: n}))
-			if err != nil || int64(len(hits)) == n || radius > halfGlobe {
-				return hits, err
-			}
-		}
-	})
 }

@@ -17,6 +17,7 @@ var (
 	circle            = geo.Query{Radius: 10 * geo.Kilometer}
 	box               = geo.Query{Width: 20 * geo.Kilometer, Height: 20 * geo.Kilometer, Limit: 5}
 	triangle          = []geo.Point{{Lon: 103.995, Lat: 29.95}, {Lon: 104.115, Lat: 29.95}, {Lon: 103.995, Lat: 30.1}}
+	view              = geo.Bounds{West: 103.995, South: 29.95, East: 104.115, North: 30.1} // just holds triangle
 
 	// geoData is a row of members about 1 km apart, from center to the east.
 	geoData = &fixture{commands: func(k *kit) [][]any {
@@ -69,18 +70,23 @@ func storeSearch(r sender, q redis.GeoSearchQuery) redis.Cmder {
 	return r.GeoSearchStore(ctx, "{k}Geo", "{k}Dest", &redis.GeoSearchStoreQuery{GeoSearchQuery: q})
 }
 
-// searchBounds asks for the members in the bounding box of triangle, in no order.
+// searchBounds asks for the members in view, and a few more, in no order.
 func searchBounds(_ *kit, r sender, _ int) redis.Cmder {
 	const metersPerDegree = 111_300 // rounded up
-	low, high := triangle[0], triangle[0]
-	for _, p := range triangle {
-		low = geo.Point{Lon: min(low.Lon, p.Lon), Lat: min(low.Lat, p.Lat)}
-		high = geo.Point{Lon: max(high.Lon, p.Lon), Lat: max(high.Lat, p.Lat)}
-	}
 	return r.GeoSearchLocation(ctx, "{k}Geo", &redis.GeoSearchLocationQuery{WithCoord: true, GeoSearchQuery: redis.GeoSearchQuery{
-		Longitude: (low.Lon + high.Lon) / 2, Latitude: (low.Lat + high.Lat) / 2, BoxUnit: "m",
-		BoxWidth: (high.Lon - low.Lon) * metersPerDegree * math.Cos(low.Lat*math.Pi/180), BoxHeight: (high.Lat - low.Lat) * metersPerDegree,
+		Longitude: (view.West + view.East) / 2, Latitude: (view.South + view.North) / 2, BoxUnit: "m",
+		BoxWidth: (view.East - view.West) * metersPerDegree * math.Cos(view.South*math.Pi/180), BoxHeight: (view.North - view.South) * metersPerDegree,
 	}})
+}
+
+func inView(found hits) []geo.Place[string] {
+	kept := make([]geo.Place[string], 0, len(found))
+	for _, hit := range found {
+		if p := hit.Point; view.West <= p.Lon && p.Lon <= view.East && view.South <= p.Lat && p.Lat <= view.North {
+			kept = append(kept, geo.Place[string]{Member: hit.Member, Point: p})
+		}
+	}
+	return kept
 }
 
 // inTriangle keeps the locations from which a line going east crosses an odd number of edges.
@@ -179,4 +185,7 @@ var geoOperations = []operation{
 	op("geo.Ops.Inside", geoData,
 		func(k *kit, _ int) client.Op[[]geo.Place[string]] { return k.geo.InsideOp(triangle) },
 		searchBounds, asInside, unordered),
+	op("geo.Ops.InBounds", geoData,
+		func(k *kit, _ int) client.Op[[]geo.Place[string]] { return k.geo.InBoundsOp(view) },
+		searchBounds, then(asHits, inView), unordered),
 }
