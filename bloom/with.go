@@ -40,3 +40,78 @@ func (r Rolling[T]) WithCodec(cd codec.Codec[T]) *Rolling[T] {
 	r.coder = handle.UseCodec(&r.handle, cd)
 	return &r
 }
+
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
+func (f Cuckoo[T]) WithTTL(ttl time.Duration) *Cuckoo[T] {
+	handle.Of(&f.Handle).SetTTL(engine.Renew, ttl)
+	return &f
+}
+
+// WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
+func (f Cuckoo[T]) WithTTLIfNone(ttl time.Duration) *Cuckoo[T] {
+	handle.Of(&f.Handle).SetTTL(engine.IfNone, ttl)
+	return &f
+}
+
+// WithDeadline returns a copy whose writes make the key expire at t.
+func (f Cuckoo[T]) WithDeadline(t time.Time) *Cuckoo[T] {
+	handle.Of(&f.Handle).SetDeadline(t)
+	return &f
+}
+
+// WithCodec returns a copy that uses cd.
+func (f Cuckoo[T]) WithCodec(cd codec.Codec[T]) *Cuckoo[T] {
+	f.coder = handle.UseCodec(&f.Handle, cd)
+	return &f
+}
+
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
+func (s TopK[T]) WithTTL(ttl time.Duration) *TopK[T] {
+	handle.Of(&s.Handle).SetTTL(engine.Renew, ttl)
+	return &s
+}
+
+// WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
+func (s TopK[T]) WithTTLIfNone(ttl time.Duration) *TopK[T] {
+	handle.Of(&s.Handle).SetTTL(engine.IfNone, ttl)
+	return &s
+}
+
+// WithDeadline returns a copy whose writes make the key expire at t.
+func (s TopK[T]) WithDeadline(t time.Time) *TopK[T] {
+	handle.Of(&s.Handle).SetDeadline(t)
+	return &s
+}
+
+// WithCodec returns a copy that uses cd.
+func (s TopK[T]) WithCodec(cd codec.Codec[T]) *TopK[T] {
+	s.coder = handle.UseCodec(&s.Handle, cd)
+	return &s
+}
+
+// WithTTL returns a copy whose writes make the key expire ttl later. With
+// redis.KeepTTL, they leave its expiry as it is.
+func (s CountMin[T]) WithTTL(ttl time.Duration) *CountMin[T] {
+	handle.Of(&s.Handle).SetTTL(engine.Renew, ttl)
+	return &s
+}
+
+// WithTTLIfNone returns a copy whose writes set ttl only on a key with no expiry.
+func (s CountMin[T]) WithTTLIfNone(ttl time.Duration) *CountMin[T] {
+	handle.Of(&s.Handle).SetTTL(engine.IfNone, ttl)
+	return &s
+}
+
+// WithDeadline returns a copy whose writes make the key expire at t.
+func (s CountMin[T]) WithDeadline(t time.Time) *CountMin[T] {
+	handle.Of(&s.Handle).SetDeadline(t)
+	return &s
+}
+
+// WithCodec returns a copy that uses cd.
+func (s CountMin[T]) WithCodec(cd codec.Codec[T]) *CountMin[T] {
+	s.coder = handle.UseCodec(&s.Handle, cd)
+	return &s
+}

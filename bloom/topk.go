@@ -1,0 +1,159 @@
+package bloom
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+)
+
+// TopK estimates which items of type T occur most often, in fixed memory. An item whose
+// bytes are empty or hold a zero is ErrInvalid, because the module cannot keep it.
+//
+// It needs the RedisBloom module, and gives ErrUnsupported without. Only Create makes
+// the key; all else gives [ErrNoSketch] if that is missing. A write is applied at most
+// once. The handle is immutable, cheap to make and safe for concurrent use.
+type TopK[T any] struct {
+	client.Handle
+	coder  *handle.Coder[T]
+	config TopKConfig
+}
+
+// TopKConfig describes the sketch that [TopK.Create] makes.
+type TopKConfig struct {
+	// K is how many items to keep, at most 100,000. The sketch takes 320 bytes for each,
+	// and at least 40 KB. There is no default.
+	K int
+}
+
+const (
+	maxK             = 100_000
+	maxTopKIncrement = 100_000 // the module's limit
+)
+
+// NewTopK binds a TopK to the key name. It does no I/O; a bad cfg makes Create ErrInvalid.
+func NewTopK[T any](c *client.Client, name string, cfg TopKConfig) *TopK[T] {
+	h, coder := handle.OfIdentities[T](c, name)
+	return &TopK[T]{h, coder, cfg}
+}
+
+var (
+	topKType = sketchType{"TopK-TYPE", "topk.info"}
+
+	topKAdd    = &sketchCommand{of: topKType, word: "topk.add", effect: engine.Once}
+	topKIncrBy = &sketchCommand{of: topKType, word: "topk.incrby", effect: engine.Once}
+	topKQuery  = &sketchCommand{of: topKType, word: "topk.query", effect: engine.Read}
+	topKList   = &sketchCommand{of: topKType, word: "topk.list", effect: engine.Read}
+)
+
+// Create makes an empty sketch unless the key holds one, of whatever size, and reports
+// whether it did (TOPK.RESERVE).
+func (s *TopK[T]) Create(ctx context.Context) (created bool, err error) {
+	return s.CreateOp().Run(ctx)
+}
+
+// CreateOp is the Op of Create.
+func (s *TopK[T]) CreateOp() client.Op[bool] {
+	var err error
+	k := s.config.K
+	if k < 1 || k > maxK {
+		err = engine.Invalid("K is %d, and must be from 1 to %d", k, maxK)
+	}
+	// The module's default is 8 counters in a row, whatever K is, which cannot tell more items apart.
+	const depth, decay = 5, 0.9
+	width := max(8*k, 1000)
+	return createSketchOp(&s.Handle, "bloom.TopK.Create", topKType, err, "topk.reserve", k, width, depth, decay)
+}
+
+// addItem refuses what the module, which keeps C strings, would cut short or lose in a restart.
+func (s *TopK[T]) addItem(args *handle.Args, item T) error {
+	data, err := s.coder.Encode(item)
+	if err == nil && (data == "" || strings.Contains(data, "\x00")) {
+		err = engine.Invalid("a Top-K item must not be empty, nor hold a zero byte: give binary items a codec that writes text")
+	}
+	args.AddString(data)
+	return err
+}
+
+func (s *TopK[T]) adding() sketchCall[T, struct{}] {
+	return sketchCall[T, struct{}]{&s.Handle, topKAdd, s.addItem, reply.None}
+}
+
+// Add counts one occurrence of item (TOPK.ADD).
+func (s *TopK[T]) Add(ctx context.Context, item T) error { return s.AddOp(item).Exec(ctx) }
+
+// AddOp is the Op of Add.
+func (s *TopK[T]) AddOp(item T) client.Op[struct{}] { return s.adding().one("bloom.TopK.Add", item) }
+
+// AddMany is Add for any number of items. It is atomic for each 1000.
+func (s *TopK[T]) AddMany(ctx context.Context, items []T) error {
+	_, err := s.adding().many(ctx, "bloom.TopK.AddMany", items)
+	return err
+}
+
+// IncrBy counts n occurrences of item, from 1 to 100,000 (TOPK.INCRBY). The server's time
+// can grow with n.
+func (s *TopK[T]) IncrBy(ctx context.Context, item T, n int64) error {
+	return s.IncrByOp(item, n).Exec(ctx)
+}
+
+// IncrByOp is the Op of IncrBy.
+func (s *TopK[T]) IncrByOp(item T, n int64) client.Op[struct{}] {
+	add := addCounted(s.addItem, 1, maxTopKIncrement)
+	return sketchCall[Counted[T], struct{}]{&s.Handle, topKIncrBy, add, reply.None}.one("bloom.TopK.IncrBy", Counted[T]{item, n})
+}
+
+func (s *TopK[T]) asking() sketchCall[T, bool] {
+	return sketchCall[T, bool]{&s.Handle, topKQuery, s.addItem, reply.Bool}
+}
+
+// Contains reports whether item is now among the top K (TOPK.QUERY).
+func (s *TopK[T]) Contains(ctx context.Context, item T) (bool, error) {
+	return s.ContainsOp(item).Run(ctx)
+}
+
+// ContainsOp is the Op of Contains.
+func (s *TopK[T]) ContainsOp(item T) client.Op[bool] {
+	return s.asking().one("bloom.TopK.Contains", item)
+}
+
+// ContainsMany is Contains for any number of items, with a result for each in their order.
+func (s *TopK[T]) ContainsMany(ctx context.Context, items []T) ([]bool, error) {
+	return s.asking().many(ctx, "bloom.TopK.ContainsMany", items)
+}
+
+// List returns the top K items, the most frequent first (TOPK.LIST). Their counts are
+// estimates, and tend to be too low.
+func (s *TopK[T]) List(ctx context.Context) ([]Counted[T], error) { return s.ListOp().Run(ctx) }
+
+// ListOp is the Op of List.
+func (s *TopK[T]) ListOp() client.Op[[]Counted[T]] {
+	return handle.Op(topKList.draft(&s.Handle, "bloom.TopK.List", []any{"withcount"}), s.decodeList)
+}
+
+func (s *TopK[T]) decodeList(r any) ([]Counted[T], error) {
+	flat, err := reply.Array(r)
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Counted[T], 0, len(flat)/2)
+	for pair := range slices.Chunk(flat, 2) {
+		if len(pair) != 2 {
+			return nil, reply.Unexpected(r)
+		}
+		item, err := s.coder.One(pair[0])
+		if err != nil {
+			return nil, err
+		}
+		count, err := reply.Int(pair[1])
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, Counted[T]{item, count})
+	}
+	return list, nil
+}
