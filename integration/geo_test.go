@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -146,14 +145,9 @@ func TestGeoMatchesBruteForce(t *testing.T) {
 		}
 		e.ok(g.AddMany(ctx, places))
 
-		// compare leaves out what is within the server's precision of the edge.
 		compare := func(what any, found []int, beyond func(geo.Point) float64) {
 			e.Helper()
-			for _, place := range places {
-				if meters := beyond(place.Point); math.Abs(meters) > 2 {
-					require.Equal(e, meters < 0, slices.Contains(found, place.Member), "%+v, %+v", what, place)
-				}
-			}
+			sameAsBruteForce(e, what, places, found, beyond)
 		}
 		for range 120 {
 			center, size := point(), math.Pow(10, 2+5.4*random.Float64())
