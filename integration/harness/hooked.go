@@ -82,7 +82,9 @@ func keyPositions(command string, args []any) []int {
 	}
 	switch command {
 	case "acl", "asking", "auth", "client", "cluster", "command", "config", "dbsize", "discard", "echo", "exec", "flushall", "flushdb",
-		"hello", "info", "multi", "ping", "publish", "readonly", "role", "script", "select", "time", "unwatch", "wait":
+		"hello", "info", "multi", "ping", "readonly", "role", "script", "select", "time", "unwatch", "wait":
+		return nil
+	case "publish", "pubsub": // go-redis shows SUBSCRIBE to no hook, so a channel must keep its name
 		return nil
 	case "del", "exists", "mget", "pfcount", "pfmerge", "sdiff", "sdiffstore", "sinter", "sinterstore", "sunion", "sunionstore",
 		"touch", "unlink", "watch":
@@ -93,7 +95,7 @@ func keyPositions(command string, args []any) []int {
 		return span(1, end-1, 1)
 	case "bitop":
 		return span(2, end, 1)
-	case "memory", "object":
+	case "memory", "object", "xgroup", "xinfo":
 		return span(2, 3, 1)
 	case "mset", "msetnx":
 		return span(1, end, 2)
@@ -105,6 +107,17 @@ func keyPositions(command string, args []any) []int {
 		return span(3, 3+count(2), 1)
 	case "zdiffstore", "zinterstore", "zunionstore":
 		return append(span(3, 3+count(2), 1), 1)
+	case "xread", "xreadgroup":
+		first := 1
+		if command == "xreadgroup" {
+			first = 4 // the group and the consumer can have any name
+		}
+		for _, at := range span(first, end, 1) {
+			if strings.EqualFold(fmt.Sprint(args[at]), "streams") {
+				return span(at+1, at+1+(end-at)/2, 1)
+			}
+		}
+		return nil
 	case "scan":
 		for _, at := range span(2, end-1, 2) {
 			if strings.EqualFold(fmt.Sprint(args[at]), "match") {

@@ -38,6 +38,11 @@ func (l *Layout[T]) Err() error { return l.err }
 // names of those that v leaves out. If only holds any names, it considers just
 // those fields, and stores them even if they are empty.
 func (l *Layout[T]) Encode(v T, only ...string) (pairs, omitted []any, err error) {
+	return l.encode(nil, v, only)
+}
+
+// encode is like Encode, and puts the pairs behind a copy of lead.
+func (l *Layout[T]) encode(lead []any, v T, only []string) (pairs, omitted []any, err error) {
 	if l.err != nil {
 		return nil, nil, l.err
 	}
@@ -48,21 +53,21 @@ func (l *Layout[T]) Encode(v T, only ...string) (pairs, omitted []any, err error
 	}
 	all := len(only) == 0
 	root := reflect.ValueOf(&v).Elem()
-	pairs = make([]any, 0, 2*len(l.fields))
+	pairs = append(make([]any, 0, len(lead)+2*len(l.fields)), lead...)
 	for _, f := range l.fields {
 		if !all && !slices.Contains(only, f.name) {
 			continue
 		}
 		value, present := f.lookUp(root)
 		if !present || all && f.omitEmpty && isEmpty(value) {
-			omitted = append(omitted, f.name)
+			omitted = append(omitted, f.word)
 			continue
 		}
 		data, err := f.converter.Encode(value)
 		if err != nil {
 			return nil, nil, engine.Invalid("cannot encode %s: %w", f.path, err)
 		}
-		pairs = append(pairs, f.name, data)
+		pairs = append(pairs, f.word, data)
 	}
 	return pairs, omitted, nil
 }
@@ -70,16 +75,24 @@ func (l *Layout[T]) Encode(v T, only ...string) (pairs, omitted []any, err error
 // Decode returns the T that stored holds. A missing field stays zero, and one that
 // T lacks is ignored. No fields at all are ErrNotFound, as Redis keeps no empty hash.
 func (l *Layout[T]) Decode(stored map[string]string) (T, error) {
+	if l.err == nil && len(stored) == 0 {
+		var zero T
+		return zero, client.ErrNotFound
+	}
+	return l.decode(func(name string) (string, bool) {
+		data, ok := stored[name]
+		return data, ok
+	})
+}
+
+func (l *Layout[T]) decode(stored func(name string) (data string, ok bool)) (T, error) {
 	var v, zero T
 	if l.err != nil {
 		return zero, l.err
 	}
-	if len(stored) == 0 {
-		return zero, client.ErrNotFound
-	}
 	root := reflect.ValueOf(&v).Elem()
 	for _, f := range l.fields {
-		data, ok := stored[f.name]
+		data, ok := stored(f.name)
 		if !ok {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 // field is a tagged field of a struct, or of a struct that it embeds.
 type field struct {
 	name      string // the name in its tag
+	word      any    // the name as an argument, which saves an allocation in each command
 	path      string // the name in Go, such as Base.ID, for errors
 	index     []int  // as for reflect.Value.FieldByIndex; its length is the depth
 	omitEmpty bool
@@ -65,7 +66,7 @@ func collect(t reflect.Type, index []int, prefix string, outer []reflect.Type) [
 	var fields []field
 	for declared := range t.Fields() {
 		name, options, _ := strings.Cut(declared.Tag.Get("redis"), ",")
-		f := field{name: name, path: prefix + declared.Name, index: slices.Concat(index, declared.Index)}
+		f := field{name: name, word: name, path: prefix + declared.Name, index: slices.Concat(index, declared.Index)}
 		switch {
 		case name == "" && declared.Anonymous:
 			fields = append(fields, collect(declared.Type, f.index, f.path+".", outer)...)

@@ -2,7 +2,7 @@ package main
 
 import "slices"
 
-var packages = []pkg{boundPackage, geoPackage, bloomPackage}
+var packages = []pkg{boundPackage, geoPackage, bloomPackage, streamPackage}
 
 // pkg is a package at the root of the module.
 type pkg struct {

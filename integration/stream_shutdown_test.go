@@ -1,0 +1,85 @@
+package integration
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rediskit/rediskit/stream"
+)
+
+func TestAtTheEndRunningHandlersFinishAndNoTryIsUsedUp(t *testing.T) {
+	everywhere(t, func(e *env) {
+		ids := addParcels(e, 200)
+		handled := new(journal[string])
+		o := stream.GroupOptions{Concurrency: 1, MaxTries: 1, ClaimAfter: time.Hour}
+		for range 4 {
+			running, cancel := context.WithCancel(ctx)
+			e.ok(parcelsOn(e.c).Consume(running, "g", o, func(ctx context.Context, m stream.Message[parcel]) error {
+				if m.Value.N%30 == 29 {
+					cancel()
+				}
+				handled.add(m.ID)
+				return ctx.Err()
+			}))
+			cancel()
+			for _, pending := range pendingParcels(e) {
+				assert.NotContains(e, handled.all(), pending.ID)
+				assert.Zero(e, pending.RetryCount)
+			}
+			assert.Subset(e, []string{"rediskit:waiting"}, consumerNames(e))
+		}
+		stop := consumeParcels(e, e.c, "g", o, notingParcels(handled))
+		awaitNoBacklog(e)
+		stop()
+		assert.Equal(e, ids, handled.all())
+		assert.Empty(e, consumerNames(e))
+	})
+}
+
+func TestAHandlerThatOutlastsItsGraceIsCancelledAndKeepsItsTry(t *testing.T) {
+	everywhere(t, func(e *env) {
+		ids := addParcels(e, 1)
+		for range 3 {
+			running, cancel := context.WithCancel(ctx)
+			o := stream.GroupOptions{MaxTries: 1, Grace: time.Millisecond}
+			e.ok(parcelsOn(e.c).Consume(running, "g", o, func(ctx context.Context, _ stream.Message[parcel]) error {
+				cancel()
+				<-ctx.Done()
+				return ctx.Err()
+			}))
+			cancel()
+		}
+		pending := pendingParcels(e)
+		require.Len(e, pending, 1)
+		assert.Equal(e, ids[0], pending[0].ID)
+		assert.Zero(e, pending[0].RetryCount)
+		e.is(0)(parcelsOn(e.c).SetAside("g").Len(ctx))
+	})
+}
+
+func TestAConsumerThatTurnsSlowGivesBackWhatItHasReadAhead(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		addParcels(e, 300)
+		o := stream.GroupOptions{Concurrency: 1, ClaimAfter: time.Hour}
+		handled := new(journal[string])
+		var stuck atomic.Bool
+		finish := make(chan struct{})
+		defer close(finish)
+		consumeParcels(e, e.c, "g", o, func(_ context.Context, m stream.Message[parcel]) error {
+			handled.add(m.ID)
+			if m.Value.N == 100 {
+				stuck.Store(true)
+				<-finish
+			}
+			return nil
+		})
+		require.Eventually(e, stuck.Load, 30*time.Second, time.Millisecond)
+		consumeParcels(e, e.c, "g", o, notingParcels(handled))
+		assert.Len(e, handled.await(e, 300), 300)
+	})
+}
