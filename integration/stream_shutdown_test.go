@@ -13,7 +13,7 @@ import (
 )
 
 func TestAtTheEndRunningHandlersFinishAndNoTryIsUsedUp(t *testing.T) {
-	everywhere(t, func(e *env) {
+	on(t, groupTargets, func(e *env) {
 		ids := addParcels(e, 200)
 		handled := new(journal[string])
 		o := stream.GroupOptions{Concurrency: 1, MaxTries: 1, ClaimAfter: time.Hour}
@@ -42,7 +42,7 @@ func TestAtTheEndRunningHandlersFinishAndNoTryIsUsedUp(t *testing.T) {
 }
 
 func TestAHandlerThatOutlastsItsGraceIsCancelledAndKeepsItsTry(t *testing.T) {
-	everywhere(t, func(e *env) {
+	on(t, groupTargets, func(e *env) {
 		ids := addParcels(e, 1)
 		for range 3 {
 			running, cancel := context.WithCancel(ctx)

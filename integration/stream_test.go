@@ -143,7 +143,7 @@ func TestStreamRangesRemovesAndTrims(t *testing.T) {
 		assert.Equal(e, ids[200:], entryIDs(s.Range(ctx, stream.Start, stream.End)))
 
 		must(s.WithMaxLen(10).WithTTL(time.Hour).Add(ctx, parcel{}))
-		e.near(60, 50)(s.Len(ctx))
+		e.is(10)(s.Len(ctx))
 		e.near(float64(time.Hour), float64(time.Minute))(s.TTL(ctx))
 	})
 }

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
-	"github.com/rediskit/rediskit/internal/reply"
 )
 
 // ErrMissed tells a subscriber that its subscription was down and stands again, so that it may
@@ -42,7 +43,12 @@ func (c *Channel[T]) Publish(ctx context.Context, v T) (receivers int64, err err
 func (c *Channel[T]) PublishOp(v T) client.Op[int64] {
 	data, err := c.coder.Encode(v)
 	d := handle.Command(&c.handle, "Channel.Publish", engine.Once, "publish", data)
-	return handle.Op(fresh(d).Check(err), reply.Int)
+	d.Reader = func(ctx context.Context, words []any) redis.Cmder {
+		cmd := redis.NewIntCmd(ctx, words...)
+		cmd.SetFirstKeyPos(1) // a Ring would pick any shard, and not that of the subscribers
+		return cmd
+	}
+	return handle.Op(fresh(d).Check(err), func(r any) (int64, error) { return r.(*redis.IntCmd).Val(), nil })
 }
 
 // Subscribe yields the messages that are published while its loop runs (SUBSCRIBE). The loop

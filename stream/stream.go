@@ -45,7 +45,7 @@ func (s *Stream[T]) Fields() *Stream[map[string]string] {
 }
 
 // WithMaxLen returns a copy whose adds remove the oldest entries beyond the newest n, or none
-// if n is 0. Redis removes whole blocks, so about 100 more may stay.
+// if n is 0.
 //
 // Entries are removed even if a group has not handled them yet, and are then lost to it.
 func (s Stream[T]) WithMaxLen(n int64) *Stream[T] {
@@ -81,7 +81,7 @@ func (s *Stream[T]) AddMany(ctx context.Context, values []T) (ids []string, err 
 func (s *Stream[T]) add(name string, v T) client.Op[string] {
 	options := []any{"*"}
 	if s.maxLen > 0 {
-		options = []any{"maxlen", "~", s.maxLen, "*"}
+		options = []any{"maxlen", s.maxLen, "*"}
 	}
 	args, err := s.coder.Encode(v, options...)
 	count := (len(args) - len(options)) / 2
