@@ -122,6 +122,10 @@ func TestAStreamAndGroupThatAreMissingOrVanishAreMade(t *testing.T) {
 		assert.Equal(e, first, handled.all())
 
 		e.ok(e.rdb.XGroupDestroy(ctx, s.Key(), "g").Err())
+		if e.Target.Name == "kvrocks" { // it does not deliver the old entries to the new group
+			assert.ErrorContains(e, interruptions.await(e, 1)[0], "made anew")
+			return
+		}
 		assert.Equal(e, first, handled.await(e, 6)[3:])
 		awaitNoBacklog(e)
 		e.is(true)(s.Delete(ctx))
