@@ -2,6 +2,7 @@ package bloom
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/rediskit/rediskit/internal/handle"
@@ -9,9 +10,9 @@ import (
 
 // batch is the encoded items of a bulk call, and their results.
 type batch struct {
-	data              []string
-	flags             []bool
-	digests, gathered []digest // only for windows
+	data    []string
+	flags   []bool
+	digests []digest // only for windows
 }
 
 func (b *batch) hash() {
@@ -45,17 +46,22 @@ func inPasses[T any](a *action, coder *handle.Coder[T], items []T, run func(data
 		passItems = addPass
 	}
 	flags, data := make([]bool, len(items)), make([]string, 0, min(len(items), passItems))
-	for start, bytes := 0, 0; start < len(items); start, data, bytes = start+len(data), data[:0], 0 {
+	for start := 0; start < len(items); start += len(data) {
+		data = data[:0]
+		bytes := 0
 		for _, item := range items[start:min(start+passItems, len(items))] {
 			encoded, err := coder.Encode(item)
 			if err != nil {
 				return nil, err
 			}
-			if data, bytes = append(data, encoded), bytes+len(encoded); bytes >= passBytes {
+			data = append(data, encoded)
+			bytes += len(encoded)
+			if bytes >= passBytes {
 				break
 			}
 		}
-		if err := run(data, flags[start:start+len(data)]); errors.Is(err, ErrFull) {
+		err := run(data, flags[start:start+len(data)])
+		if errors.Is(err, ErrFull) {
 			full = err
 		} else if err != nil {
 			return nil, err
@@ -65,49 +71,38 @@ func inPasses[T any](a *action, coder *handle.Coder[T], items []T, run func(data
 }
 
 // testBlocks looks items up in what the Lua function blocks has returned.
-func (b *batch) testBlocks(items []int32, digests []digest, data string) error {
+func testBlocks(flags []bool, digests []digest, data string) error {
 	h, err := parseHeader(data[:min(headerSize, len(data))])
 	if err != nil {
 		return err
 	}
 	data = data[headerSize:]
 	for _, l := range h.plan[:h.layers] {
-		if len(data) < len(items)*int(l.blockSize) {
+		if len(data) < len(digests)*int(l.blockSize) {
 			return errDamaged
 		}
-		for n, i := range items {
-			b.flags[i] = l.has(data, digests[n]) || b.flags[i]
+		for i, d := range digests {
+			flags[i] = l.has(data, d) || flags[i]
 			data = data[l.blockSize:]
 		}
 	}
 	return nil
 }
 
-// gather returns the digests of items, until its next call. They lie far apart, and
-// a loop that only copies lets the processor fetch many at once.
-func (b *batch) gather(items []int32) []digest {
-	b.gathered = slices.Grow(b.gathered[:0], len(items))[:len(items)]
-	for n, i := range items {
-		b.gathered[n] = b.digests[i]
-	}
-	return b.gathered
-}
-
-func (b *batch) count(items []int32) (n int) {
-	for _, i := range items {
-		if b.flags[i] {
-			n++
+// digestsOf yields items with their digests. These lie far apart, so it first copies some in
+// a loop that lets the processor fetch many at once; the bulk cases of the benchmark show it.
+func (b *batch) digestsOf(items []int32) iter.Seq2[int32, digest] {
+	return func(yield func(int32, digest) bool) {
+		var gathered [256]digest
+		for some := range slices.Chunk(items, len(gathered)) {
+			for n, i := range some {
+				gathered[n] = b.digests[i]
+			}
+			for n, i := range some {
+				if !yield(i, gathered[n]) {
+					return
+				}
+			}
 		}
 	}
-	return n
-}
-
-// distinct removes from items, in place, all but the first of each digest.
-func (b *batch) distinct(items []int32) []int32 {
-	seen := make(map[digest]struct{}, len(items))
-	return slices.DeleteFunc(items, func(i int32) bool {
-		before := len(seen)
-		seen[b.digests[i]] = struct{}{}
-		return len(seen) == before
-	})
 }

@@ -23,31 +23,33 @@ var (
 )
 
 var (
-	errDamaged   = fmt.Errorf("%w: it is damaged or truncated", ErrFormat)
-	errVersion   = fmt.Errorf("%w: its format version is unknown", ErrFormat)
-	errReplaced  = fmt.Errorf("%w: it was replaced during the call", ErrNoFilter)
-	errShardLost = fmt.Errorf("%w: a shard is missing; Build the filter, or Delete it first", ErrNoFilter)
-	errNeedItems = fmt.Errorf("%w: it has changed its back end", errReplaced)
+	errDamaged      = fmt.Errorf("%w: it is damaged or truncated", ErrFormat)
+	errVersion      = fmt.Errorf("%w: its format version is unknown", ErrFormat)
+	errReplaced     = fmt.Errorf("%w: it was replaced during the call", ErrNoFilter)
+	errShardLost    = fmt.Errorf("%w: a shard is missing; Build the filter, or Delete it first", ErrNoFilter)
+	errOtherBackend = fmt.Errorf("%w: it has changed its back end", errReplaced)
+	errRolledBack   = fmt.Errorf("%w: the server has lost writes of this Build, as after a restart or failover; Build again", ErrLoading)
 )
 
 // codes maps the error codes of this package's scripts.
 var codes = map[string]error{
-	"NOFILTER":   ErrNoFilter,
-	"NOTREADY":   ErrLoading,
-	"STAGED":     ErrLoading,
-	"DAMAGED":    errDamaged,
-	"BADVERSION": errVersion,
-	"REPLACED":   errReplaced,
-	"NEEDITEMS":  errNeedItems,
-	"SHARDED":    engine.Invalid("the filter has shards, and Config.Shards says that it has none"),
-	"NOMODULE":   fmt.Errorf("%w: Backend is Native, and the server has no BF.* commands", client.ErrUnsupported),
+	"NOFILTER":     ErrNoFilter,
+	"NOTREADY":     ErrLoading,
+	"STAGED":       ErrLoading,
+	"DAMAGED":      errDamaged,
+	"BADVERSION":   errVersion,
+	"REPLACED":     errReplaced,
+	"OTHERBACKEND": errOtherBackend,
+	"ROLLEDBACK":   errRolledBack,
+	"SHARDED":      engine.Invalid("the filter has shards, and Config.Shards says that it has none"),
+	"NOMODULE":     fmt.Errorf("%w: Backend is Native, and the server lacks the BF.* commands, or BF.INSERT among them", client.ErrUnsupported),
 }
 
 // Backend is a way to store a filter.
 type Backend string
 
 const (
-	// Native is the server's own BF.* commands: RedisBloom, Redis 8 or Kvrocks.
+	// Native is the server's own BF.* commands: RedisBloom, Redis 8, valkey-bloom or Kvrocks.
 	Native Backend = "native"
 	// Bitmap is one plain string, hashed on the client. It works on any server.
 	Bitmap Backend = "bitmap"

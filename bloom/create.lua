@@ -2,7 +2,7 @@
 -- KEYS    the filter
 -- ARGV    expiry mode, ms; the five elements that make.lua reads
 -- Reply   1 if it created one, else 0; the header, or '' for a native filter
--- Resend  unsafe: it would reply 0
+-- Resend  safe: it knows a header by its id. For a native filter, which has none, it replies 0
 local key, header = KEYS[1], ARGV[4]
 local created = 1 - call('EXISTS', key)
 if created == 1 then
@@ -17,4 +17,7 @@ if created == 1 then
   expire(key, ARGV[1], ARGV[2])
 end
 local f, failed = open(key)
-return failed or {created, f.header or ''}
+if not f then
+  return failed
+end
+return {f.id == sub(header, 10, 17) and 1 or created, f.header or ''}

@@ -38,7 +38,9 @@ func (l layer) offset(d digest) uint32 { return d.block % l.blocks * l.blockSize
 func (l layer) shift() uint { return uint(32-bits.TrailingZeros32(8*l.blockSize)) & 31 }
 
 // has reports whether all bits of d are set in its block.
-func (l layer) has(block string, d digest) bool {
+func (l layer) has(block string, d digest) bool { return holds(l, block, d) }
+
+func holds[Bytes string | []byte](l layer, block Bytes, d digest) bool {
 	x, y, shift := d.x, d.y, l.shift()
 	var unset byte // stopping at the first would cost more in mispredicted branches
 	for range l.probes {
@@ -61,4 +63,10 @@ func (l layer) set(block []byte, d digest) bool {
 		block[p/8] |= mask
 	}
 	return fresh != 0
+}
+
+// wire returns d as a script takes it.
+func (d digest) wire() string {
+	var buffer [digestBytes]byte
+	return string(d.appendTo(buffer[:0]))
 }

@@ -61,33 +61,58 @@ func (f *Filter[T]) check() error {
 // Add adds item and reports whether it is new. Of several processes that add the
 // same item, at most one is told so. At the error rate, a new item is called old.
 // It gives ErrNoFilter if there is no filter, and ErrFull.
-func (f *Filter[T]) Add(ctx context.Context, item T) (bool, error) { return f.AddOp(item).Run(ctx) }
+func (f *Filter[T]) Add(ctx context.Context, item T) (bool, error) { return f.one(ctx, adding, item) }
 
 // AddOp is the Op of Add.
-func (f *Filter[T]) AddOp(item T) client.Op[bool] { return f.single(adding, item) }
+func (f *Filter[T]) AddOp(item T) client.Op[bool] { return f.op(adding, item) }
 
 // Contains reports whether item may have been added; false is certain. It gives
 // ErrNoFilter if there is no filter, and ErrLoading until a Build has finished.
 func (f *Filter[T]) Contains(ctx context.Context, item T) (bool, error) {
-	return f.ContainsOp(item).Run(ctx)
+	return f.one(ctx, looking, item)
 }
 
 // ContainsOp is the Op of Contains.
-func (f *Filter[T]) ContainsOp(item T) client.Op[bool] { return f.single(looking, item) }
+func (f *Filter[T]) ContainsOp(item T) client.Op[bool] { return f.op(looking, item) }
 
-func (f *Filter[T]) single(a *action, item T) client.Op[bool] {
+// jobFor encodes item, and returns the job on the key that it belongs to.
+func (f *Filter[T]) jobFor(a *action, item T) (job, string, error) {
 	data, err := f.coder.Encode(item)
 	if err == nil {
 		err = f.check()
 	}
+	j := job{action: a, handle: &f.Handle}
+	if err == nil && f.config.Shards > 1 {
+		j.handle = handle.Part(j.handle, f.config.shardOf(digestOf(data)))
+	}
+	return j, data, err
+}
+
+func (f *Filter[T]) one(ctx context.Context, a *action, item T) (bool, error) {
+	c := handle.Client(&f.Handle)
+	if c.Intercepts() {
+		return handle.Call(ctx, &f.Handle, a.name, func(ctx context.Context) (bool, error) { return f.send(ctx, a, item) })
+	}
+	// The closures of handle.Call are half of the allocations in the benchmark's auto/bloom cases.
+	flag, err := f.send(ctx, a, item)
+	return flag, c.Named(ctx, a.name, f.Key(), err)
+}
+
+func (f *Filter[T]) send(ctx context.Context, a *action, item T) (bool, error) {
+	j, data, err := f.jobFor(a, item)
+	if err != nil {
+		return false, err
+	}
+	return j.one(ctx, data)
+}
+
+// op serves any filter at the first attempt, since a batch may not allow a second.
+func (f *Filter[T]) op(a *action, item T) client.Op[bool] {
+	j, data, err := f.jobFor(a, item)
 	if err != nil {
 		return handle.Failed[bool](&f.Handle, a.name, err)
 	}
-	d, h := digestOf(data), &f.Handle
-	if f.config.Shards > 1 {
-		h = handle.Part(h, f.config.shardOf(d))
-	}
-	return job{action: a, handle: h}.single(d, data)
+	return j.scriptOp(either, data)
 }
 
 // AddMany is Add for any number of items, with a result for each in their order;
@@ -109,7 +134,9 @@ func (f *Filter[T]) many(ctx context.Context, a *action, items []T) ([]bool, err
 			return nil, err
 		}
 		return inPasses(a, f.coder, items, func(data []string, flags []bool) error {
-			return f.config.run(ctx, job{action: a, handle: &f.Handle}, data, flags)
+			return f.config.inShards(data, flags, func(n int, b *batch) error {
+				return job{action: a, handle: f.config.key(&f.Handle, n)}.many(ctx, b)
+			})
 		})
 	})
 }

@@ -1,14 +1,13 @@
 -- Ends a Build, or the creation of shards.
--- KEYS    the filter; its staging key
--- ARGV    expiry mode, ms; the id that the filter must have
+-- KEYS    the filter; for a native one, its staging key
+-- ARGV    expiry mode, ms; a ticket
 -- Reply   1
--- Resend  unsafe: a native filter has no id, so it would reply REPLACED
+-- Resend  safe, but for a native filter: that has no id, so it would reply REPLACED
 local key, staging = KEYS[1], KEYS[2]
 local f, failed = open(key)
-if not f then
+failed = failed or redeem(f, ARGV[3])
+if failed then
   return failed
-elseif f.id ~= ARGV[3] then
-  return failure('REPLACED')
 end
 
 if f.state == 'n' then
@@ -24,6 +23,7 @@ if f.state == 'n' then
     call('PEXPIRE', key, ttl)
   end
 else
+  stamp(f, string.rep('\0', 9))
   call('SETRANGE', key, 8, #f > 0 and 'b' or 's')
 end
 expire(key, ARGV[1], ARGV[2])

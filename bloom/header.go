@@ -24,7 +24,7 @@ const (
 	roomAt     = 18
 	itemsAt    = 22
 	checksumAt = 28
-	rateAt     = 36 // from here on nothing changes, and the checksum covers it
+	rateAt     = 36 // the checksum covers everything from here on
 	shardsAt   = 44
 	plannedAt  = 46
 	planAt     = 56
@@ -62,8 +62,15 @@ func (h header) native() bool { return h.state == 0 }
 // heads reports whether the key only heads the shards of a filter.
 func (h header) heads() bool { return h.state == sharded || h.state == creating }
 
-// guard is the bytes at idAt that change when the filter is replaced or grows.
-func (h header) guard() string { return h.id + string(rune(h.layers)) }
+// free returns how many more items the layers take by their count. It is more than room
+// after a bulk add that filled only some windows.
+func (h header) free() int64 {
+	free := -h.items
+	for _, l := range h.plan[:h.layers] {
+		free += int64(l.capacity)
+	}
+	return max(free, 0)
+}
 
 // start returns the offset of layer n, or for n = h.layers the length of the string.
 func (h header) start(n int) int64 {

@@ -18,14 +18,18 @@ local function layer(header, n, start)
 end
 
 -- open returns the filter at key, with its layers as elements; or nil and an error reply.
-local function open(key)
-  local kind = call('TYPE', key).ok
-  if kind == 'MBbloom--' or kind == 'bloomfltr' then
-    return {key = key, native = true}
-  elseif kind == 'none' then
-    return nil, failure('NOFILTER')
+-- Where a bitmap is expected, it asks for the type only if that turns out wrong.
+local function open(key, expectsBitmap)
+  local header = expectsBitmap and redis.pcall('GETRANGE', key, '0', '255')
+  if type(header) ~= 'string' or header == '' then
+    local kind = call('TYPE', key).ok
+    if kind == 'MBbloom--' or kind == 'bloomfltr' then
+      return {key = key, native = true}
+    elseif kind == 'none' then
+      return nil, failure('NOFILTER')
+    end
+    header = kind == 'string' and call('GETRANGE', key, '0', '255') or ''
   end
-  local header = kind == 'string' and call('GETRANGE', key, '0', '255') or ''
   if sub(header, 1, 7) ~= 'rkbloom' then
     return nil, failure('WRONGTYPE')
   elseif (byte(header, 8) or 1) ~= 1 then
@@ -56,16 +60,33 @@ end
 
 -- save writes f's layers and room, and counts added more items.
 local function save(f, added)
-  local counts = {#f, 0, 0, 0, 0, byte(f.header, 23, 28)}
-  local room = f.room
+  local a, b, c, d, e, g = byte(f.header, 23, 28)
+  local items, room = ((((a * 256 + b) * 256 + c) * 256 + d) * 256 + e) * 256 + g + added, f.room
+  local counts = {#f, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
   for at = 5, 2, -1 do
     counts[at] = room % 256
     room = (room - counts[at]) / 256
   end
   for at = 11, 6, -1 do
-    local sum = counts[at] + added
-    counts[at] = sum % 256
-    added = (sum - counts[at]) / 256
+    counts[at] = items % 256
+    items = (items - counts[at]) / 256
   end
   call('SETRANGE', f.key, '17', char(unpack(counts)))
+end
+
+-- grow adds the next layer of the plan, and reports whether a string can hold one.
+local function grow(f)
+  if #f == f.planned then
+    return false
+  end
+  local added = layer(f.header, #f + 1, f[#f].stop)
+  local length = redis.pcall('SETRANGE', f.key, added.stop - 1, '\0')
+  if type(length) == 'number' then
+    f[#f + 1] = added
+    f.room = added.capacity
+    return true
+  elseif not string.find(length.err, 'maximum allowed size') then
+    error(length.err, 0)
+  end
+  return false
 end

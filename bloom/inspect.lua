@@ -3,4 +3,9 @@
 -- Reply   its header, or for a native filter the reply of BF.INFO
 -- Resend  safe
 local f, failed = open(KEYS[1])
-return failed or f.header or call('BF.INFO', f.key)
+if failed or f.header then
+  return failed or f.header
+end
+-- Dragonfly got BF.INFO later than its filters.
+local info = redis.pcall('BF.INFO', f.key)
+return info.err and string.find(info.err, 'nknown.*command') and {} or info

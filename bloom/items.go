@@ -3,120 +3,124 @@ package bloom
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
+	"github.com/rediskit/rediskit/internal/slot"
 )
 
-// action is adding or looking up.
-type action struct {
-	name   string
-	add    bool
-	effect engine.Effect
-	merge  *engine.Merge
-}
-
-var (
-	adding   = &action{"bloom.Add", true, engine.SameData, mergeItems()}
-	looking  = &action{"bloom.Contains", false, engine.Read, mergeItems()}
-	building = &action{"bloom.Build", true, engine.Guarded, nil}
-)
-
-// scriptItems is the most items in one script. Each may visit every layer.
-const scriptItems = 256
-
-// tripItems is about how many items of scripts go in one round trip.
-const tripItems = 1000
-
-// The first byte of a script's reply, and the flags after it.
 const (
-	isNative, hasGrown, areBlocks = 1, 2, 3
-	yes, noRoom                   = 1, 2
+	scriptItems = 256  // in one script for a bitmap, where each may visit every layer
+	tripItems   = 1000 // about so many of those go in one round trip
 )
 
-// mergeItems merges requests for one item each, whose last arguments are its digest and its bytes.
-func mergeItems() *engine.Merge {
-	return &engine.Merge{Limit: 4 * scriptItems, Join: func(members []*engine.Call) engine.Merged {
-		r := *members[0].Request
-		shared := len(r.Args) - 2
-		digests, items := make([]byte, 0, len(members)*digestBytes), make([]any, len(members))
-		for i, member := range members {
-			digests = append(digests, member.Args[shared].(string)...)
-			items[i] = member.Args[shared+1]
-		}
-		r.Args = slices.Concat(r.Args[:shared], []any{digests}, items)
-		return engine.Merged{Request: &r, Split: func(r, _ any) bool {
-			flags, err := flagsOf(r, len(members))
-			for i, member := range members {
-				switch {
-				case err != nil:
-					member.Err = err
-				case i == 0: // it reports any growth
-					member.Reply = r.(string)[:2]
-				default:
-					member.Reply = plainReplies[min(flags[i], noRoom)]
-				}
-			}
-			return false
-		}}
-	}}
-}
+// The first byte of a script's reply.
+const (
+	isBitmap = iota
+	isNative
+	hasGrown
+	areBlocks
+	isStaged
+)
 
-var plainReplies = [...]any{"\x00\x00", "\x00\x01", "\x00\x02"}
+// The flags that follow it, besides 0.
+const yes, noRoom = 1, 2
 
-// job is an action on one key.
-type job struct {
-	*action
-	handle   *client.Handle
-	id       string // if set, the creation that the key must hold
-	prepaid  int    // if set, the layer in which room is reserved
-	onClient bool   // a lookup fetches blocks
-}
+// form says in what form a script gets its items.
+type form uint8
 
-// draft calls items.lua. Its last arguments are the digests and the items.
-func (j job) draft(digests any, items ...any) handle.Draft {
+const (
+	digestsOnly form = 1 << iota // for a bitmap
+	bytesOnly                    // for a native filter
+	either      = digestsOnly | bytesOnly
+)
+
+// draft calls items.lua.
+func (j job) draft(f form, blocks bool, digests any, items ...any) handle.Draft {
 	var mode any = j.add
-	if j.onClient {
+	if blocks {
 		mode = 2
 	}
-	d := handle.Script(j.handle, j.name, j.effect, itemsScript, append([]any{mode, j.id, j.prepaid, digests}, items...)...)
-	d.FollowUp = withStaging
+	args := append(make([]any, 0, 3+len(items)), mode, j.ticket(""), digests)
+	d := handle.Script(j.handle, j.name, j.effect, itemsScript, append(args, items...)...)
+	switch cluster := handle.Client(j.handle).Conn().Topology == engine.Cluster; {
+	case !j.add || f == digestsOnly:
+	case f == bytesOnly || !cluster:
+		d = d.WithHelpers(stagingRole)
+	case hintFor(j.handle).load() == isBitmap:
+		d.FollowUp = withStaging
+	default:
+		d = d.WithHelpers(stagingRole)
+		d.FollowUp = withoutStaging
+	}
 	return d
 }
 
-// withStaging names the staging key too, once the script has asked for it. A call
-// with two keys is refused for as long as their slot migrates, so it is not the rule.
+// An add names the staging key in case a native Build is running. But while a slot migrates,
+// a Cluster refuses a script that names a missing key beside another. So there an add leaves
+// it out for a bitmap, or once it was refused.
+
+func withoutStaging(r *engine.Request, _ any, err error) *engine.Request {
+	if err == nil || !engine.Says(err, "TRYAGAIN") {
+		return nil
+	}
+	alone := *r
+	alone.Others = nil
+	alone.FollowUp = withStaging
+	return &alone
+}
+
 func withStaging(r *engine.Request, _ any, err error) *engine.Request {
-	if err == nil || !engine.Says(err, "STAGED") || len(r.Others) > 0 {
+	if err == nil || !engine.Says(err, "STAGED") {
 		return nil
 	}
 	both := *r
-	both.Others = []string{stagingKey(r.Key)}
+	both.Others = []string{slot.Helper(r.Key, stagingRole)}
+	both.FollowUp = nil
 	return &both
 }
 
-func (j job) single(d digest, data string) client.Op[bool] {
-	var buffer [digestBytes]byte
-	draft := j.draft(string(d.appendTo(buffer[:0])), data)
-	return singleOp(j.handle, j.action, draft)
+// scriptOp does j for one item.
+func (j job) scriptOp(f form, data string) client.Op[bool] {
+	var d handle.Draft
+	if f == digestsOnly {
+		d = j.draft(f, false, digestOf(data).wire())
+	} else {
+		d = j.draft(f, false, digestOf(data).wire(), data)
+	}
+	return j.flagOp(d)
 }
 
-func singleOp(h *client.Handle, a *action, d handle.Draft) client.Op[bool] {
-	d.Merge = a.merge
-	if !a.add {
-		return handle.Op(d, decodeSingle)
-	}
-	c, key := handle.Client(h), h.Key()
-	return handle.Op(d, func(r any) (bool, error) {
-		noteGrowth(context.Background(), c, key, r)
-		return decodeSingle(r)
+// flagOp completes the draft of a script for one item.
+func (j job) flagOp(d handle.Draft) client.Op[bool] {
+	return handle.Op(d.Merging(j.merge), func(r any) (bool, error) {
+		j.note(context.Background(), r)
+		return onlyFlag(r)
 	})
 }
 
-func decodeSingle(r any) (bool, error) {
+// note learns from a script's reply what the key holds, and reports growth.
+func (j job) note(ctx context.Context, r any) {
+	all, _ := r.(string)
+	if all == "" {
+		return
+	}
+	hintFor(j.handle).store(all[0])
+	if all[0] == hasGrown {
+		j.reportGrowth(ctx)
+	}
+}
+
+func (j job) reportGrowth(ctx context.Context) {
+	handle.Client(j.handle).Notify(ctx, client.Event{Kind: client.FilterGrew, Key: j.handle.Key()})
+}
+
+func onlyFlag(r any) (bool, error) {
 	flags, err := flagsOf(r, 1)
 	if err == nil && flags[0] == noRoom {
 		err = ErrFull
@@ -133,45 +137,122 @@ func flagsOf(r any, n int) (string, error) {
 	return all[1:], nil
 }
 
-func noteGrowth(ctx context.Context, c *engine.Client, key string, r any) {
-	if all, _ := r.(string); all != "" && all[0] == hasGrown {
-		c.Notify(ctx, client.Event{Kind: client.FilterGrew, Key: key})
+// readFlags sets flags from a script's reply, and reports whether an item did not fit.
+func readFlags(r any, flags []bool) (full bool, err error) {
+	answers, err := flagsOf(r, len(flags))
+	for i := range len(answers) {
+		flags[i] = answers[i] == yes
+	}
+	return strings.IndexByte(answers, noRoom) >= 0, err
+}
+
+// mergeItems merges scripts for one item each. Their digest is the third argument, as in
+// items.lua and in a lookup of rolling.lua.
+func mergeItems() *engine.Merge {
+	const digestAt = 2
+	return &engine.Merge{
+		Limit: 5 * scriptItems,
+		Alike: func(a, b *engine.Request) bool { return len(a.Args) == len(b.Args) },
+		Join: func(members []*engine.Call) engine.Merged {
+			r := *members[0].Request
+			r.Args = append(make([]any, 0, digestAt+1+len(members)), r.Args[:digestAt+1]...)
+			digests := make([]byte, 0, len(members)*digestBytes)
+			for _, member := range members {
+				digests = append(digests, member.Args[digestAt].(string)...)
+				r.Args = append(r.Args, member.Args[digestAt+1:]...)
+			}
+			r.Args[digestAt] = digests
+			return engine.Merged{Request: &r, Split: splitFlags(members)}
+		},
 	}
 }
 
-// scripted sends the items whose indexes are given through a script, size at a
-// time, and sets their flags. Without raw, it leaves their bytes out. It reports
-// whether the filter is native.
-func scripted(
-	ctx context.Context, h *client.Handle, b *batch, indexes []int32, size int, raw bool,
-	draft func(digests any, items ...any) handle.Draft,
-) (native bool, err error) {
-	c, full := handle.Client(h), false
-	err = handle.RunAll(ctx, h, 1+tripItems/size, handle.Map(slices.Chunk(indexes, size), func(chunk []int32) client.Op[struct{}] {
-		var items []any
-		digests, wire := make([]digest, len(chunk)), make([]byte, 0, len(chunk)*digestBytes)
-		for n, i := range chunk {
-			digests[n] = digestOf(b.data[i])
-			if wire = digests[n].appendTo(wire); raw {
-				items = append(items, b.data[i])
+// splitFlags gives each member the reply that a script has for one item.
+func splitFlags(members []*engine.Call) func(r, _ any) bool {
+	return func(r, _ any) bool {
+		flags, err := flagsOf(r, len(members))
+		if err != nil {
+			for _, member := range members {
+				member.Err = err
 			}
+			return false
 		}
-		return handle.Op(draft(wire, items...), func(r any) (struct{}, error) {
+		kind := r.(string)[0]
+		if kind == hasGrown {
+			kind = isBitmap
+		}
+		replies := [...]any{string([]byte{kind, 0}), string([]byte{kind, yes}), string([]byte{kind, noRoom})}
+		for i, member := range members {
+			member.Reply = replies[min(flags[i], noRoom)]
+		}
+		members[0].Reply = r.(string)[:2] // it alone reports growth
+		return false
+	}
+}
+
+// byScript does j for all of b with items.lua.
+func (j job) byScript(ctx context.Context, f form, b *batch) error {
+	size, depth := scriptItems, 1+tripItems/scriptItems
+	if f == bytesOnly {
+		size, depth = nativeItems, nativeDepth
+	}
+	return j.inScripts(ctx, f, b, size, depth, func(digests any, items ...any) handle.Draft {
+		return j.draft(f, !j.add, digests, items...)
+	})
+}
+
+// inScripts sends b through scripts of size items, depth in a round trip, and sets its flags.
+func (j job) inScripts(ctx context.Context, f form, b *batch, size, depth int, draft func(digests any, items ...any) handle.Draft) error {
+	start := 0
+	op := func(chunk []string) client.Op[bool] {
+		flags := b.flags[start : start+len(chunk)]
+		start += len(chunk)
+		digests, wire, items := f.encode(chunk)
+		return handle.Op(draft(wire, items...), func(r any) (full bool, err error) {
+			j.note(ctx, r)
 			all, _ := r.(string)
 			if all != "" && all[0] == areBlocks {
-				return struct{}{}, b.testBlocks(chunk, digests, all[1:])
+				return false, testBlocks(flags, digests, all[1:])
 			}
-			flags, err := flagsOf(r, len(chunk))
-			for n := range len(flags) {
-				b.flags[chunk[n]], full = flags[n] == yes, full || flags[n] == noRoom
-			}
-			native = err == nil && all[0] == isNative
-			noteGrowth(ctx, c, h.Key(), r)
-			return struct{}{}, err
+			return readFlags(r, flags)
 		})
-	}), nil)
-	if err == nil && full {
-		err = ErrFull
 	}
-	return native, err
+	return j.runChunks(ctx, depth, handle.Map(slices.Chunk(b.data, size), op))
+}
+
+// runChunks runs all ops, and gives ErrFull if one has reported an item that did not fit.
+func (j job) runChunks(ctx context.Context, depth int, ops iter.Seq[client.Op[bool]]) error {
+	anyFull := false
+	err := handle.RunAll(ctx, j.handle, depth, ops, func(full bool) { anyFull = anyFull || full })
+	if err == nil && anyFull {
+		return ErrFull
+	}
+	return err
+}
+
+// encode returns what f asks for of items: their digests, also as a script takes them, and
+// their bytes.
+func (f form) encode(items []string) (digests []digest, wire []byte, args []any) {
+	if f&digestsOnly != 0 {
+		digests = make([]digest, len(items))
+		wire = make([]byte, 0, len(items)*digestBytes)
+		for i, item := range items {
+			digests[i] = digestOf(item)
+			wire = digests[i].appendTo(wire)
+		}
+	}
+	if f&bytesOnly != 0 {
+		args = argsOf(items)
+	}
+	return digests, wire, args
+}
+
+// argsOf returns options and then items, as the arguments of a bulk command.
+func argsOf(items []string, options ...any) []any {
+	args := handle.NewBulkArgs(len(options) + len(items))
+	args.Add(options...)
+	for _, item := range items {
+		args.AddString(item)
+	}
+	return args.List()
 }

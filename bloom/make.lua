@@ -3,17 +3,27 @@
 
 -- makeNative returns true, or false if a bitmap is to be made, or an error reply.
 local function makeNative(key, spec)
-  if ARGV[spec] == 'bitmap' then
+  local backend, rate, capacity, fixed = ARGV[spec], ARGV[spec + 2], ARGV[spec + 3], ARGV[spec + 4] == '1'
+  if backend == 'bitmap' then
     return false
   end
-  local args = {'BF.RESERVE', key, ARGV[spec + 2], ARGV[spec + 3], ARGV[spec + 4] == '1' and 'NONSCALING' or nil}
-  local result = redis.pcall(unpack(args))
+  -- Only a missing command means that the module is missing. Dragonfly, which has
+  -- BF.RESERVE and ignores its NONSCALING, lacks this one. On a missing key it does nothing.
+  if string.find(redis.pcall('BF.INSERT', key, 'NOCREATE', 'ITEMS', '').err, 'nknown.*command') then
+    return backend == 'native' and failure('NOMODULE')
+  end
+  local result = redis.pcall(unpack({'BF.RESERVE', key, rate, capacity, fixed and 'NONSCALING' or nil}))
+  if not result.err and not fixed and call('TYPE', key).ok == 'bloomfltr' then
+    -- valkey-bloom gives the whole rate to its first layer, and half as much to each next.
+    call('DEL', key)
+    result = redis.pcall('BF.RESERVE', key, rate / 2, capacity)
+  end
   if not result.err then
     return true
-  elseif not string.find(result.err, 'nknown.*command') then
-    return result -- only a missing command means that the module is missing
+  elseif backend == '' and string.find(result.err, 'memory limit') then
+    return false -- valkey-bloom bounds the size of a filter
   end
-  return ARGV[spec] == 'native' and failure('NOMODULE')
+  return result
 end
 
 local function makeBitmap(key, header)

@@ -3,6 +3,7 @@ package bloom
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	nativeItems   = 1000            // in one BF.* command
-	nativeChecked = 8 * nativeItems // in one transaction
+	nativeItems = 1000 // in one BF.* command
+	nativeDepth = 8    // such commands in one round trip
 )
 
 // reservation returns the capacity and rate to ask of BF.RESERVE, and whether a native
@@ -38,71 +39,117 @@ func readAsOption(key string) bool {
 	return strings.EqualFold(key, "nonscaling") || strings.EqualFold(key, "expansion")
 }
 
-// native does j with the server's own commands. If the key holds no native
-// filter, it gives errReplaced.
-func (j job) native(ctx context.Context, b *batch) error {
-	if !j.add {
-		return j.nativeLookup(ctx, b)
-	}
-	full, start := false, 0
-	err := handle.RunAll(ctx, j.handle, 8, handle.Map(slices.Chunk(b.data, nativeItems), func(items []string) client.Op[bool] {
-		flags := b.flags[start : start+len(items)]
-		start += len(items)
-		return j.nativeOp(flags, items, "bf.insert", "nocreate", "items")
-	}), func(complete bool) { full = full || !complete })
+// lacksInsert is true of Dragonfly, whose filters are then served by the script.
+var lacksInsert = new(engine.Fact)
+
+// commandsServe reports whether plain BF.* commands can do j on a native filter.
+func (j job) commandsServe() bool {
+	return !j.add || handle.Of(j.handle).Expiry().Mode == engine.Plain && !handle.Client(j.handle).Conn().Knows(lacksInsert)
+}
+
+// explainRefusal turns the errors by which a BF.* command says that it found no native
+// filter into errOtherBackend. Before 1.0, valkey-bloom's word for a wrong type was "ERROR".
+func (j job) explainRefusal(err error) error {
 	switch {
-	case errors.Is(err, client.ErrWrongType), errors.Is(err, client.ErrUnsupported), engine.Says(err, "not found"):
-		return errReplaced
-	case err == nil && full:
-		return ErrFull
+	case err == nil, errors.Is(err, client.ErrUnknownOutcome):
+		return err
+	case errors.Is(err, client.ErrUnsupported):
+		handle.Client(j.handle).Conn().Learn(lacksInsert, true)
+		return errOtherBackend
+	case errors.Is(err, client.ErrWrongType), engine.Says(err, "not found"), engine.Says(err, "ERROR"):
+		return errOtherBackend
 	}
 	return err
 }
 
-// nativeLookup asks for the type of the key in the same transaction, because
-// BF.MEXISTS calls everything absent from a key that is missing or no filter.
-func (j job) nativeLookup(ctx context.Context, b *batch) error {
-	for start := 0; start < len(b.data); start += nativeChecked {
-		ops := []client.Op[bool]{handle.Op(handle.Read(j.handle, j.name, "type"), func(r any) (bool, error) {
-			if r != "MBbloom--" && r != "bloomfltr" {
-				return false, errReplaced
-			}
-			return true, nil
-		})}
-		for at := start; at < min(start+nativeChecked, len(b.data)); at += nativeItems {
-			end := min(at+nativeItems, len(b.data))
-			ops = append(ops, j.nativeOp(b.flags[at:end], b.data[at:end], "bf.mexists"))
-		}
-		if err := handle.Transact(ctx, j.handle, slices.Values(ops)); errors.Is(err, client.ErrUnsupported) {
-			return errReplaced
-		} else if err != nil {
-			return err
-		}
+// nativeOp does j for one item of a native filter.
+func (j job) nativeOp(data string) client.Op[bool] {
+	if !j.add {
+		return handle.Op(handle.Script(j.handle, j.name, j.effect, existsScript, data).Merging(mergeExists), onlyFlag)
 	}
-	return nil
+	d := handle.Command(j.handle, j.name, j.effect, "bf.insert", "nocreate", "items", data)
+	return handle.Op(d.Merging(mergeInserts), onlyInserted)
 }
 
-// nativeOp sets flags, and reports whether there was one for every item. A full
-// filter answers with errors, and RedisBloom stops at the first.
-func (j job) nativeOp(flags []bool, items []string, command any, options ...any) client.Op[bool] {
-	args := handle.NewArgs(len(options) + len(items))
-	args.Add(options...)
-	for _, item := range items {
-		args.AddString(item)
+// onlyInserted reads the reply of BF.INSERT for one item, or its share of a merged one.
+func onlyInserted(r any) (bool, error) {
+	if answers, alone := r.([]any); alone && len(answers) == 1 {
+		r = answers[0]
 	}
-	return handle.Op(handle.Command(j.handle, j.name, j.effect, command, args.List()...), func(r any) (bool, error) {
-		answers, err := reply.Array(r)
-		complete := len(answers) == len(flags)
-		for i, answer := range answers[:min(len(answers), len(flags))] {
-			if failure, failed := answer.(error); failed && engine.Says(failure, "full") {
-				complete = false
-			} else if flags[i], err = reply.Bool(answer); err != nil {
-				break
+	return inserted(r)
+}
+
+// inserted reads the answer of BF.INSERT for one item.
+func inserted(answer any) (bool, error) {
+	failure, failed := answer.(error)
+	if failed && (engine.Says(failure, "full") || engine.Says(failure, "memory limit")) {
+		return false, ErrFull
+	}
+	return reply.Bool(answer)
+}
+
+var mergeExists = &engine.Merge{Limit: 2 * nativeItems, Join: func(members []*engine.Call) engine.Merged {
+	return engine.Merged{Request: joinItems(members), Split: splitFlags(members)}
+}}
+
+var mergeInserts = &engine.Merge{Limit: 4 * nativeItems, Join: func(members []*engine.Call) engine.Merged {
+	return engine.Merged{Request: joinItems(members), Split: func(r, _ any) bool {
+		answers, _ := r.([]any)
+		for i, member := range members {
+			if i < len(answers) {
+				member.Reply = answers[i]
+			} else { // RedisBloom stops at the first item that does not fit
+				member.SendAlone()
 			}
 		}
-		if err == nil && !complete && !j.add {
-			err = reply.Unexpected(r)
+		return false
+	}}
+}}
+
+// joinItems merges requests that differ only in their last argument.
+func joinItems(members []*engine.Call) *engine.Request {
+	r := *members[0].Request
+	last := len(r.Args) - 1
+	r.Args = append(make([]any, 0, last+len(members)), r.Args[:last]...)
+	for _, member := range members {
+		r.Args = append(r.Args, member.Args[last])
+	}
+	return &r
+}
+
+// byCommands does j for all of b on a native filter.
+func (j job) byCommands(ctx context.Context, b *batch) error {
+	start := 0
+	op := func(items []string) client.Op[bool] {
+		flags := b.flags[start : start+len(items)]
+		start += len(items)
+		if j.add {
+			d := handle.Command(j.handle, j.name, j.effect, "bf.insert", argsOf(items, "nocreate", "items")...)
+			return handle.Op(d, func(r any) (bool, error) { return readAnswers(r, flags) })
 		}
-		return complete, err
-	})
+		d := handle.Script(j.handle, j.name, j.effect, existsScript, argsOf(items)...)
+		return handle.Op(d, func(r any) (bool, error) { return readFlags(r, flags) })
+	}
+	return j.runChunks(ctx, nativeDepth, handle.Map(slices.Chunk(b.data, nativeItems), op))
+}
+
+// readAnswers sets flags from the reply of BF.INSERT. A full filter answers with errors,
+// and RedisBloom stops at the first.
+func readAnswers(r any, flags []bool) (full bool, err error) {
+	answers, err := reply.Array(r)
+	if err != nil {
+		return false, err
+	}
+	for i, answer := range answers[:min(len(answers), len(flags))] {
+		flags[i], err = inserted(answer)
+		if errors.Is(err, ErrFull) {
+			full = true
+		} else if err != nil {
+			return false, err
+		}
+	}
+	if !full && len(answers) != len(flags) {
+		return false, fmt.Errorf("unexpected reply of %d answers for %d items", len(answers), len(flags))
+	}
+	return full, nil
 }

@@ -1,8 +1,10 @@
 package bloom
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
+	"math/bits"
 	"sort"
 	"sync"
 
@@ -35,6 +37,21 @@ func (l layer) falsePositives(items float64) float64 {
 		rate += math.Exp(load*math.Log(mean) - mean - logFactorial + float64(l.probes)*math.Log1p(-math.Pow(stays, load)))
 	}
 	return rate
+}
+
+// spare estimates, from the bits that are set, how many more items some blocks of l take before
+// they hold clearly more than their share of its capacity. rate bounds the rate of l.
+func (l layer) spare(blocks []byte, rate float64) int64 {
+	set := 0
+	for at := 0; at < len(blocks); at += 8 {
+		set += bits.OnesCount64(binary.LittleEndian.Uint64(blocks[at:]))
+	}
+	count := float64(len(blocks)) / float64(l.blockSize)
+	perItem := 1 - math.Pow(1-1/float64(8*l.blockSize), float64(l.probes)) // of a block's bits
+	held := -count * math.Log1p(-float64(set)/float64(8*len(blocks))) / perItem
+	// The estimate includes the items that were taken for present, and the capacity does not.
+	share := float64(l.capacity) / (1 - rate) * count / float64(l.blocks)
+	return int64(max(share+6*math.Sqrt(share)+6-held, 0))
 }
 
 const (

@@ -8,23 +8,17 @@ local function probeNative(f, add, first, known)
     flags[i] = math.max(flags[i], known[i])
   end
   -- BF.MADD has an error for an item that does not fit. RedisBloom stops at it.
+  local type = type
   for i = 1, add and #ARGV - first + 1 or 0 do
     if type(flags[i]) ~= 'number' then
+      local reason = flags[i] and flags[i].err or 'full'
+      if not (string.find(reason, 'full') or string.find(reason, 'memory limit')) then
+        error(reason, 0)
+      end
       flags[i] = 2 - 2 * call('BF.EXISTS', f.key, ARGV[first + i - 1])
     end
   end
   return flags
-end
-
--- grow adds the next layer of the plan, and reports whether it could.
-local function grow(f)
-  local added = #f < f.planned and layer(f.header, #f + 1, f[#f].stop)
-  if not added or type(redis.pcall('SETRANGE', f.key, added.stop - 1, '\0')) ~= 'number' then
-    return false
-  end
-  f[#f + 1] = added
-  f.room = added.capacity
-  return true
 end
 
 -- The next two functions step through an item's bits as digest.go does. They assign x
@@ -52,11 +46,11 @@ end
 
 -- set sets them, and returns 1 if any was clear. One BITFIELD is cheaper than
 -- rebuilding the block in Lua.
-local fields
+local fields = {'BITFIELD'}
 local function set(key, layer, choice, x, y)
   local size, last = layer.size, 4 * layer.probes + 2
   local first, unit = 8 * (layer.start + choice % layer.blocks * size), 536870912 / size
-  fields = fields or {'BITFIELD', key}
+  fields[2] = key
   for at = 5, last, 4 do
     local z = (x * 1664525 + y) % 4294967296
     x = y
@@ -92,9 +86,8 @@ local function blocks(f, digests)
 end
 
 -- probe returns a flag for each item. A lookup gives 1 for present, and takes the
--- word of known for that. An add gives 1 for new, and 2 if there was no room. Room
--- in layer number prepaid was reserved beforehand.
-local function probe(f, add, digests, first, known, prepaid)
+-- word of known for that. An add gives 1 for new, and 2 if there was no room.
+local function probe(f, add, digests, first, known)
   if f.native then
     return probeNative(f, add, first, known)
   end
@@ -106,7 +99,7 @@ local function probe(f, add, digests, first, known, prepaid)
 
     -- A layer that can take the item is tested as its bits are set.
     local last = #f
-    local roomy, present = add and (f.room > 0 or last == prepaid), flags[i] == 1
+    local roomy, present = add and f.room > 0, flags[i] == 1
     for at = roomy and last - 1 or last, 1, -1 do
       present = present or has(key, f[at], choice, x, y)
     end
@@ -117,9 +110,7 @@ local function probe(f, add, digests, first, known, prepaid)
       local new = set(key, f[#f], choice, x, y)
       flags[i] = new
       added = added + new
-      if #f ~= prepaid then
-        f.room = f.room - new
-      end
+      f.room = f.room - new
     else
       flags[i] = 2
     end

@@ -1,20 +1,22 @@
 -- Adds items to the current period of a rolling filter, or looks them up in all.
 -- KEYS    the rolling filter's name, which only routes the call; the current period; the others
--- ARGV    two that it ignores; 1 to add, 0 to look up; to add, the TTL of the current period in ms, and the
---         five elements that make.lua reads; the digests; the items
+-- ARGV    two that it ignores; 1 to add, 0 to look up; which of the periods, counted from 0,
+--         is the current one of the first release, or 0; to add, the TTL of the current period
+--         in ms, and the five elements that make.lua reads; the digests; the items
 -- Reply   as of items.lua, with 1 for an added item only if no period had it
 -- Resend  safe for a lookup; an add would call its items present
 local add = ARGV[3] == '1'
-local at = add and 10 or 4
+local at = add and 11 or 5
 local digests = ARGV[at]
 
-local seen
+local seen, former
 for i = add and 3 or 2, #KEYS do
   local f, failed = open(KEYS[i])
   if f and not f.native and f.state ~= 'b' then
     return failure('WRONGTYPE')
   elseif f then
     seen = probe(f, false, digests, at + 1, seen)
+    former = i == ARGV[4] + 2 and f or former
   elseif sub(failed.err, 1, 8) ~= 'NOFILTER' then
     return failed
   end
@@ -25,11 +27,11 @@ end
 
 local key = KEYS[2]
 if call('EXISTS', key) == 0 then
-  local failed = make(key, 5)
+  local failed = make(key, 6)
   if failed then
     return failed
   end
-  call('PEXPIRE', key, ARGV[4])
+  call('PEXPIRE', key, ARGV[5])
 end
 local f, failed = open(key)
 if not f or not f.native and f.state ~= 'b' then
@@ -37,6 +39,10 @@ if not f or not f.native and f.state ~= 'b' then
 end
 local layers = #f
 local flags = probe(f, true, digests, at + 1)
+-- A process of the first release is at work, and looks only in its own periods.
+if former then
+  probe(former, true, digests, at + 1)
+end
 for i = 1, seen and #seen or 0 do
   if flags[i] == 1 then
     flags[i] = 1 - seen[i]

@@ -11,24 +11,32 @@ var lua embed.FS
 
 // Each script is its own file, after the files that define what it calls.
 var (
-	itemsScript   = script("probe.lua", "items.lua")
+	itemsScript   = script("ticket.lua", "probe.lua", "items.lua")
 	rollingScript = script("probe.lua", "make.lua", "rolling.lua")
 	createScript  = script("make.lua", "create.lua")
 	startScript   = script("make.lua", "start.lua")
-	finishScript  = script("finish.lua")
+	finishScript  = script("ticket.lua", "finish.lua")
 	inspectScript = script("inspect.lua")
-	roomScript    = script("room.lua")
+	fillScript    = script("ticket.lua", "fill.lua")
+	layersScript  = script("ticket.lua", "layers.lua")
 	forgetScript  = script("forget.lua")
+
+	// It stands alone, since a single lookup pays for every function that a script defines.
+	existsScript = engine.NewScript(luaFile("exists.lua")).Failing(codes)
 )
 
 func script(files ...string) *engine.Script {
-	var parts []string
-	for _, file := range append([]string{"header.lua"}, files...) {
-		source, err := lua.ReadFile(file)
-		if err != nil {
-			panic(err)
-		}
-		parts = append(parts, string(source))
+	parts := []string{luaFile("header.lua")}
+	for _, file := range files {
+		parts = append(parts, luaFile(file))
 	}
 	return engine.NewExpiringScript(parts...).Failing(codes)
+}
+
+func luaFile(name string) string {
+	source, err := lua.ReadFile(name)
+	if err != nil {
+		panic(err)
+	}
+	return string(source)
 }

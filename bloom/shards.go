@@ -9,7 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
 )
 
 // A sharded filter keeps only a header at its key, and a whole filter at each
@@ -18,25 +20,30 @@ import (
 
 func (c Config) shardOf(d digest) int { return int(d.shard % uint32(c.Shards)) }
 
-// keys returns the handles of the keys that hold items.
-func (c Config) keys(h *client.Handle) []*client.Handle {
+// key returns the handle of the nth key that holds items.
+func (c Config) key(h *client.Handle, n int) *client.Handle {
 	if c.Shards <= 1 {
-		return []*client.Handle{h}
+		return h
 	}
-	shards := make([]*client.Handle, c.Shards)
-	for i := range shards {
-		shards[i] = handle.Part(h, i)
+	return handle.Part(h, n)
+}
+
+// keys returns the handles of all keys that hold items.
+func (c Config) keys(h *client.Handle) []*client.Handle {
+	keys := make([]*client.Handle, c.shards())
+	for n := range keys {
+		keys[n] = c.key(h, n)
 	}
-	return shards
+	return keys
 }
 
 // shardsAtOnce bounds the connections that one bulk call uses.
 const shardsAtOnce = 8
 
-// run does j for all of data, each item in its shard.
-func (c Config) run(ctx context.Context, j job, data []string, flags []bool) error {
+// inShards divides data among the keys, and calls run for each key that gets any.
+func (c Config) inShards(data []string, flags []bool, run func(n int, b *batch) error) error {
 	if c.Shards <= 1 {
-		return j.many(ctx, &batch{data: data, flags: flags})
+		return run(0, &batch{data: data, flags: flags})
 	}
 	batches, indexes := make([]batch, c.Shards), make([][]int32, c.Shards)
 	for i, item := range data {
@@ -49,13 +56,13 @@ func (c Config) run(ctx context.Context, j job, data []string, flags []bool) err
 	var group errgroup.Group
 	group.SetLimit(shardsAtOnce)
 	for n := range batches {
-		b, shard := &batches[n], j
+		b := &batches[n]
 		if len(b.data) == 0 || failed.Load() {
 			continue
 		}
-		shard.handle, b.flags = handle.Part(j.handle, n), make([]bool, len(b.data))
+		b.flags = make([]bool, len(b.data))
 		group.Go(func() error {
-			err := shard.many(ctx, b)
+			err := engine.Recovering(func() error { return run(n, b) })
 			for k, i := range indexes[n] {
 				flags[i] = b.flags[k]
 			}
@@ -103,11 +110,13 @@ func (c Config) createShards(ctx context.Context, h *client.Handle, blank header
 		return false, err
 	}
 	for _, shard := range c.keys(h) {
-		if _, _, err := c.create(ctx, shard, blank); err != nil {
+		_, _, err := c.create(ctx, shard, blank)
+		if err != nil && !errors.Is(err, errUnknownCreator) {
 			return false, err
 		}
 	}
-	_, err = handle.Send(ctx, finishOp(h, "bloom.Create", stored.id))
+	finish := handle.Script(h, "bloom.Create", engine.Idempotent, finishScript, stored.id)
+	_, err = handle.Send(ctx, handle.Op(finish, reply.None))
 	return created && err == nil, err
 }
 

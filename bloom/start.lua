@@ -2,26 +2,32 @@
 -- over its shards. A native filter has no place for the mark, so it is made at the
 -- staging key, and the filter's key holds a header that says so.
 -- KEYS    the filter; its staging key
--- ARGV    expiry mode, ms; the five elements that make.lua reads
--- Reply   1
--- Resend  unsafe: a first attempt that came late would empty the filter under the same id
+-- ARGV    expiry mode, ms; the five elements that make.lua reads; optionally the id that the
+--         key must have, where '' is none
+-- Reply   the state that it has stored; or '?' and the id that the key has instead
+-- Resend  unsafe: a first attempt that came late would empty a native filter that is finished
 local key, staging, header = KEYS[1], KEYS[2], ARGV[4]
-local _, failed = open(key)
+local old, failed = open(key)
+local oldID = old and old.id or ''
 if failed and sub(failed.err, 1, 9) == 'WRONGTYPE' then
   return failed
+elseif ARGV[8] and ARGV[8] ~= oldID then
+  return '?' .. oldID
 end
 
 local mode, ms = surviving(key, ARGV[1], ARGV[2])
 -- A server that is out of memory refuses a script's first write, unless that deletes.
 call('SET', staging, '')
 call('DEL', staging)
-if sub(header, 9, 9) == 's' then
+local state = sub(header, 9, 9)
+if state == 's' then
   call('SET', key, header)
 else
   local native = makeNative(staging, 3)
   if native == true then
     call('PEXPIRE', staging, STAGING_TTL)
-    call('SET', key, sub(header, 1, 8) .. 'n' .. sub(header, 10))
+    state = 'n'
+    call('SET', key, sub(header, 1, 8) .. state .. sub(header, 10))
   elseif native then
     return native
   else
@@ -30,4 +36,4 @@ else
   end
 end
 expire(key, mode, ms)
-return 1
+return state

@@ -23,16 +23,10 @@ type batching struct{ c *client.Client }
 
 func (d batching) Do(ctx context.Context, r *engine.Request) (any, error) {
 	op := engine.NewOp((*engine.Client)(d.c), r, func(reply any) (any, error) { return reply, nil })
-	following := r.Key
-	if r.Name == "bloom.Add" || r.Name == "bloom.Build" {
-		// During a native Build, an add gives ErrLoading if a later operation names its key.
-		following += ":neighbour"
-	}
-
 	b := pipeline.NewBatch(d.c)
 	before := pipeline.Queue(b, bound.NewValue[string](d.c, r.Key).ExistsOp())
 	middle := pipeline.Queue(b, client.Op[any](op))
-	after := pipeline.Queue(b, bound.NewValue[string](d.c, following).ExistsOp())
+	after := pipeline.Queue(b, bound.NewValue[string](d.c, r.Key).ExistsOp())
 	_ = b.Exec(ctx) // the futures hold the errors
 
 	reply, err := middle.Result()

@@ -62,3 +62,34 @@ func TestRollingTakesOneRoundTripAndExpires(t *testing.T) {
 		require.Eventually(e, func() bool { return len(e.keys()) == 0 }, 5*time.Second, 50*time.Millisecond)
 	})
 }
+
+func TestRollingPeriodsFollowTheLocalClock(t *testing.T) {
+	on(t, []string{"redis", "cluster", "redisbloom"}, func(e *env) {
+		zone := must(time.LoadLocation("Europe/Berlin"))
+		inJuly := func(name string, in *time.Location, hour, minute int) *bloom.Rolling[string] {
+			now := func() time.Time { return time.Date(2026, 7, 1, hour, minute, 0, 0, zone) }
+			return bloom.NewRolling[string](e.c, name, roomy, bloom.Window{Period: 12 * time.Hour, Keep: 1, Location: in, Now: now})
+		}
+		must(inJuly("r", zone, 11, 30).Add(ctx, "morning"))
+		must(inJuly("r", zone, 12, 30).Add(ctx, "noon"))
+		for _, hour := range []int{12, 13, 23} {
+			e.is([]bool{false, true})(inJuly("r", zone, hour, 40).ContainsMany(ctx, []string{"morning", "noon"}))
+		}
+
+		// The first release cut periods as the zone's winter time does. Both share a window.
+		winter := time.FixedZone("CET", 3600)
+		must(inJuly("shared", winter, 14, 0).Add(ctx, "theirs"))
+		e.is([]bool{false, true})(inJuly("shared", zone, 15, 0).AddMany(ctx, []string{"theirs", "ours"}))
+		e.is(true)(inJuly("shared", winter, 16, 0).Contains(ctx, "ours"))
+	})
+}
+
+func TestRollingTakesOneRoundTripAtTheStatedKeep(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		month := bloom.NewRolling[string](e.c, "seen", small, bloom.Window{Period: 24 * time.Hour, Keep: 30})
+		sent, page := watch(e.c), numbered("p", 1000)
+		must(month.AddMany(ctx, page))
+		assert.Equal(e, 1000, trues(must(month.ContainsMany(ctx, page))))
+		assert.EqualValues(e, 2, sent.trips.Load())
+	})
+}

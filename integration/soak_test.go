@@ -128,10 +128,6 @@ func rollBack(e *env, w *workload, s *harness.Server) {
 		e.ok(s.Do("save"))
 		e.ok(s.Do("set", "after the snapshot", 1))
 		time.Sleep(100 * time.Millisecond)
-		// A bulk add that spans a rollback can give back room that it no longer has, which
-		// damages a bitmap filter. So the server goes down between two of them.
-		w.bulkAdds.Lock()
-		defer w.bulkAdds.Unlock()
 		e.ok(s.Restart())
 	})
 	e.is(0)(s.Admin.Exists(ctx, "after the snapshot").Result())

@@ -22,15 +22,14 @@ import (
 // a number of its own, so what the server holds shows how often it was applied.
 type workload struct {
 	ledger
-	c        *client.Client
-	auto     *client.Client
-	locks    *lock.Locker
-	leases   history
-	backlog  chan *jobQueue // filled, and still to be emptied
-	bulkAdds sync.RWMutex   // each add of many items to the filter holds it for reading
-	next     atomic.Int64
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
+	c       *client.Client
+	auto    *client.Client
+	locks   *lock.Locker
+	leases  history
+	backlog chan *jobQueue // filled, and still to be emptied
+	next    atomic.Int64
+	stop    context.CancelFunc
+	workers sync.WaitGroup
 }
 
 const (
@@ -144,10 +143,6 @@ func (k *worker) batch(b *pipeline.Batch) {
 }
 
 func (k *worker) addToFilter(items []int64) {
-	if len(items) > 1 {
-		k.bulkAdds.RLock()
-		defer k.bulkAdds.RUnlock()
-	}
 	_, err := k.filter(k.via).AddMany(ctx, items)
 	k.note("filter", items[0], err)
 	found, lookup := k.filter(k.via).ContainsMany(ctx, items)

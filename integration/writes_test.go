@@ -81,7 +81,7 @@ func TestACutAddIsNeverCalledAlreadyThere(t *testing.T) {
 		f, bits := bloom.New[string](c, "f", roomy), bound.NewBitSet(c, "bits")
 		must(f.Create(ctx))
 		must(f.Add(ctx, "warm"))
-		cut(e, proxy, "new item", func() { e.fails(client.ErrUnknownOutcome)(f.Add(ctx, "new item")) })
+		cut(e, proxy, f.Key(), func() { e.fails(client.ErrUnknownOutcome)(f.Add(ctx, "new item")) })
 		e.is(true)(f.Contains(ctx, "new item"))
 		cut(e, proxy, f.Key(), func() { e.fails(client.ErrUnknownOutcome)(f.AddMany(ctx, []string{"a", "b"})) })
 		cut(e, proxy, "setbit", func() { e.fails(client.ErrUnknownOutcome)(bits.Set(ctx, 7, true)) })

@@ -17,9 +17,10 @@ import (
 const (
 	// Size is the most bytes in a window.
 	Size = 64 << 10
+	// Depth is the number of windows in a round trip.
+	Depth = 4
 
 	overhead = 4 << 10 // the fixed cost of a window, as bytes moved in the same time
-	depth    = 4       // windows in a round trip
 	attempts = 5       // at a window that others keep changing
 )
 
@@ -88,7 +89,7 @@ type fetched struct {
 // string ends early. It stops when see returns false.
 func (t *Target) Read(ctx context.Context, windows []Window, see func(w Window, data string) bool) error {
 	more := true
-	return handle.RunAll(ctx, t.Handle, depth, func(yield func(client.Op[fetched]) bool) {
+	return handle.RunAll(ctx, t.Handle, Depth, func(yield func(client.Op[fetched]) bool) {
 		for _, w := range windows {
 			if !more || !yield(handle.Op(t.fetch(w), func(r any) (fetched, error) {
 				data, err := reply.Text(r)
@@ -158,7 +159,7 @@ func (t *Target) Update(ctx context.Context, windows []Window, change func(w Win
 				}))
 			})
 		}
-		err := handle.RunAll(ctx, t.Handle, depth, writes, func(r result) {
+		err := handle.RunAll(ctx, t.Handle, Depth, writes, func(r result) {
 			if r.status != swapped {
 				again = append(again, r.Window)
 				guarded = guarded || r.status == guardChanged

@@ -1,0 +1,213 @@
+package bloom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/reply"
+)
+
+// Build replaces the filter with one that holds the items of source, which may be
+// of any length. See [Filter.WithProgress].
+//
+// It first puts an empty filter in place, marked as loading, and only then ranges
+// over source: start the database query there, not before. From then on adds are
+// accepted and lookups give ErrLoading, so a row that is written meanwhile is not
+// missed. If Build fails, or its process dies, they go on doing so until a Build
+// finishes. When a rival Build takes over, this one gives ErrNoFilter. When the server
+// has lost some of its writes, in a restart or a failover, it gives ErrLoading.
+func (f *Filter[T]) Build(ctx context.Context, source iter.Seq2[T, error]) error {
+	return handle.Do(ctx, &f.Handle, building.name, func(ctx context.Context) error { return f.build(ctx, source) })
+}
+
+func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error]) error {
+	if source == nil {
+		return engine.Invalid("the source is nil")
+	}
+	blank, err := f.blank()
+	if err != nil {
+		return err
+	}
+	jobs, err := f.config.start(ctx, &f.Handle, blank)
+	if err != nil {
+		return err
+	}
+	var loaded int64
+	for data, err := range passesOf(ctx, f.coder, source) {
+		if err == nil {
+			err = f.config.inShards(data, make([]bool, len(data)), func(n int, b *batch) error { return jobs[n].load(ctx, b) })
+		}
+		if err != nil {
+			return err
+		}
+		loaded += int64(len(data))
+		if f.progress != nil {
+			f.progress(loaded)
+		}
+	}
+	return eachKey(jobs, func(j job) error { return j.finish(ctx) })
+}
+
+// passesOf encodes source, and yields it a pass at a time. Passes start small, so that
+// progress and failures show early.
+func passesOf[T any](ctx context.Context, coder *handle.Coder[T], source iter.Seq2[T, error]) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		var data []string
+		var before, bytes int
+		for item, err := range source {
+			var encoded string
+			if err == nil {
+				encoded, err = coder.Encode(item)
+			}
+			if err == nil && len(data)%1024 == 0 {
+				err = ctx.Err()
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			data = append(data, encoded)
+			bytes += len(encoded)
+			if len(data) < min(max(before, 1<<14), addPass) && bytes < passBytes {
+				continue
+			}
+			if !yield(data, nil) {
+				return
+			}
+			before += len(data)
+			data, bytes = data[:0], 0
+		}
+		if len(data) > 0 {
+			yield(data, nil)
+		}
+	}
+}
+
+// trail numbers the steps of a Build on one key. Each step records its number in the
+// header, and is refused unless the one before it is recorded there. So a server that has
+// gone back to an earlier state shows it, whatever others add meanwhile.
+type trail struct {
+	id           string
+	form         form // of the items that the key takes
+	last, issued int  // the step that the next one follows; the highest so far
+}
+
+// next returns the ticket of another step, as ticket.lua reads it.
+func (t *trail) next() string {
+	before := t.last
+	t.issued++
+	t.last = t.issued
+	return fmt.Sprintf("%s%09d%09d", t.id, before, t.issued)
+}
+
+// start puts an empty, loading filter in every key, and returns the jobs that load them.
+func (c Config) start(ctx context.Context, h *client.Handle, blank header) ([]job, error) {
+	if err := c.dropOtherShards(ctx, h); err != nil {
+		return nil, err
+	}
+	var jobs []job
+	for _, key := range c.keys(h) {
+		jobs = append(jobs, job{action: building, handle: key, trail: &trail{id: blank.id}})
+	}
+	blank.state = loading
+	if c.Shards <= 1 {
+		_, err := jobs[0].replace(ctx, c.spec(h.Key(), blank))
+		return jobs, err
+	}
+
+	head := blank
+	head.state = sharded
+	_, err := job{action: building, handle: h, trail: new(trail)}.replace(ctx, c.spec(h.Key(), head))
+	if err != nil {
+		return nil, err
+	}
+	return jobs, eachKey(jobs, func(j job) error { return j.claimShard(ctx, h, c.spec(j.handle.Key(), blank)) })
+}
+
+// claimShard replaces a shard for as long as head belongs to this Build. It replaces only
+// what it saw before it last looked at head, so the Build that came to head last gets all shards.
+func (j job) claimShard(ctx context.Context, head *client.Handle, spec []any) error {
+	for seen := ""; ; {
+		instead, err := j.replace(ctx, append(slices.Clip(spec), seen))
+		if err != nil || instead == nil {
+			return err
+		}
+		seen = *instead
+		owner, _, err := inspect(ctx, head, j.name)
+		if err != nil {
+			return err
+		}
+		if owner.id != j.trail.id {
+			return errReplaced
+		}
+	}
+}
+
+// replace calls start.lua. If the key has another id than args demand, it returns that.
+func (j job) replace(ctx context.Context, args []any) (instead *string, err error) {
+	d := handle.Script(j.handle, j.name, engine.Once, startScript, args...).WithHelpers(stagingRole)
+	state, err := patiently(ctx, func() (string, error) { return handle.Send(ctx, handle.Op(d, reply.String)) })
+	id, refused := strings.CutPrefix(state, "?")
+	if refused {
+		return &id, nil
+	}
+	j.trail.form = digestsOnly
+	if state == string(staged) {
+		j.trail.form = bytesOnly
+	}
+	hintFor(j.handle).store(isStaged)
+	return nil, err
+}
+
+// load adds one pass of a Build. Nobody asks which items were new, so it may repeat a pass
+// whose outcome is unknown.
+func (j job) load(ctx context.Context, b *batch) error {
+	before := j.trail.last
+	unknown := func(err error) bool { return errors.Is(err, client.ErrUnknownOutcome) }
+	_, err := patiently(ctx, func() (struct{}, error) {
+		return struct{}{}, handle.Client(j.handle).Conn().Retry(ctx, unknown, func() error {
+			j.trail.last = before
+			if j.trail.form == bytesOnly || len(b.data) <= scriptItems {
+				return j.byScript(ctx, j.trail.form, b)
+			}
+			return j.bulk(ctx, b)
+		})
+	})
+	return err
+}
+
+func (j job) finish(ctx context.Context) error {
+	d := handle.Script(j.handle, j.name, engine.Guarded, finishScript, j.trail.next())
+	if j.trail.form == bytesOnly {
+		d.Effect = engine.Once
+		d = d.WithHelpers(stagingRole)
+	}
+	_, err := patiently(ctx, func() (struct{}, error) { return handle.Send(ctx, handle.Op(d, reply.None)) })
+	return err
+}
+
+// eachKey does work for the jobs of a Build, a few at a time, until one fails.
+func eachKey(jobs []job, work func(job) error) error {
+	group, running := errgroup.WithContext(context.Background())
+	group.SetLimit(shardsAtOnce)
+	for _, j := range jobs {
+		if running.Err() != nil {
+			break
+		}
+		group.Go(func() error { return engine.Recovering(func() error { return work(j) }) })
+	}
+	return group.Wait()
+}
+
+// A native filter has no place for the mark that it is loading, so Build makes it at a
+// helper key with this role.
+const stagingRole = "building"

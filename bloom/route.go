@@ -1,0 +1,123 @@
+package bloom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
+)
+
+// This file chooses the way that a call takes, once. Each way then runs to its end:
+//
+//   - items.go sends the items to a script, which serves any filter.
+//   - native.go uses the server's BF.* commands.
+//   - windows.go and fill.go move whole stretches of a bitmap to the client.
+
+// action is adding or looking up.
+type action struct {
+	name   string
+	add    bool
+	effect engine.Effect
+	merge  *engine.Merge
+}
+
+var (
+	adding   = &action{"bloom.Add", true, engine.SameData, mergeItems()}
+	looking  = &action{"bloom.Contains", false, engine.Read, mergeItems()}
+	building = &action{"bloom.Build", true, engine.Guarded, nil}
+)
+
+// job is an action on one key.
+type job struct {
+	*action
+	handle *client.Handle
+	trail  *trail // only in a Build
+}
+
+// ticket returns what ties a step to the filter that has id; with no id, to none.
+func (j job) ticket(id string) string {
+	if j.trail != nil {
+		return j.trail.next()
+	}
+	return id
+}
+
+// one does j for one item. Like any call of one round trip, it cannot ask first what the key
+// holds, so it goes by the hint. A wrong hint is refused before anything is written.
+func (j job) one(ctx context.Context, data string) (flag bool, err error) {
+	err = errOtherBackend
+	switch known := hintFor(j.handle).load(); {
+	case known == isNative && j.commandsServe():
+		flag, err = handle.Send(ctx, j.nativeOp(data))
+		err = j.explainRefusal(err)
+	case known == isBitmap:
+		flag, err = handle.Send(ctx, j.scriptOp(digestsOnly, data))
+	}
+	if errors.Is(err, errOtherBackend) {
+		return handle.Send(ctx, j.scriptOp(either, data))
+	}
+	return flag, err
+}
+
+// many does j for all of b.
+func (j job) many(ctx context.Context, b *batch) error {
+	if len(b.data) > scriptItems {
+		return j.bulk(ctx, b)
+	}
+	err := errOtherBackend
+	switch known := hintFor(j.handle).load(); {
+	case known == isNative && j.commandsServe():
+		err = j.explainRefusal(j.byCommands(ctx, b))
+	case known == isBitmap:
+		err = j.byScript(ctx, digestsOnly, b)
+	}
+	if errors.Is(err, errOtherBackend) {
+		return j.byScript(ctx, either, b)
+	}
+	return err
+}
+
+// bulk does j for so many items that it pays to ask what the key holds.
+func (j job) bulk(ctx context.Context, b *batch) error {
+	h, _, err := inspect(ctx, j.handle, j.name)
+	bitmap := h.state == ready || h.state == loading && j.add
+	switch {
+	case err != nil:
+		return err
+	case j.trail != nil && h.id != j.trail.id:
+		return errReplaced
+	case h.native() && j.commandsServe():
+		err = j.explainRefusal(j.byCommands(ctx, b))
+		if errors.Is(err, errOtherBackend) && !j.commandsServe() { // the server has no BF.INSERT
+			return j.byScript(ctx, either, b)
+		}
+		return err
+	case bitmap && h.windowsPay(len(b.data)) && j.add:
+		return j.addByWindows(ctx, h, b)
+	case bitmap && h.windowsPay(len(b.data)):
+		return j.lookUpByWindows(ctx, h, b)
+	case bitmap:
+		return j.byScript(ctx, digestsOnly, b)
+	}
+	return j.byScript(ctx, either, b)
+}
+
+// patiently repeats work, until ctx ends, for as long as a Cluster refuses it because its slot
+// is migrating. A script that names a missing key beside others is refused for all that time.
+func patiently[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	for {
+		result, err := work()
+		if !engine.Says(err, "TRYAGAIN") || errors.Is(err, client.ErrUnknownOutcome) {
+			return result, err
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return result, fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+	}
+}
