@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
@@ -93,10 +94,24 @@ func TestAddersOfTheSameItemsNeedRoomOnce(t *testing.T) {
 			f, items := bloom.New[string](e.c, "f", cfg), numbered("i", 250_000)
 			must(f.Delete(ctx))
 			must(f.Create(ctx))
-			var adders sync.WaitGroup
+			// All are under way before any of them reads a window.
+			var adders, begun sync.WaitGroup
+			begun.Add(4)
+			proceed := make(chan struct{})
 			for range 4 {
-				adders.Go(func() { assert.NoError(e, dropped(f.AddMany(ctx, items))) })
+				c, arrive := client.New(e.dial(nil)), sync.OnceFunc(begun.Done)
+				atWindowRead(c, 1, func() {
+					arrive()
+					<-proceed
+				})
+				adders.Go(func() {
+					defer arrive()
+					assert.NoError(e, dropped(bloom.New[string](c, f.Key(), cfg).AddMany(ctx, items)))
+				})
 			}
+			begun.Wait()
+			e.is(true)(f.Add(ctx, "meanwhile"))
+			close(proceed)
 			adders.Wait()
 			assert.Equal(e, len(items), trues(must(f.ContainsMany(ctx, items))))
 			assert.Equal(e, 1, must(f.Info(ctx)).Layers)
@@ -180,7 +195,7 @@ func TestABulkAddToAGrowingFilterHoldsWhatTheDocsState(t *testing.T) {
 				assert.LessOrEqual(e, peak-before, int64(pass*stated+len(items)))
 				runtime.KeepAlive(items)
 				return
-			default:
+			case <-time.After(50 * time.Millisecond):
 				peak = max(peak, live())
 			}
 		}
