@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,12 +12,13 @@ import (
 
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/reply"
+	"github.com/rediskit/rediskit/internal/slot"
 )
 
 const (
 	// patience is how long Redis may take to answer before it is doubted.
 	patience   = time.Second
-	probePause = 100 * time.Millisecond
+	probePause = 250 * time.Millisecond
 	// forgetAfter is how long a node is probed after the last call that wanted it.
 	forgetAfter = time.Minute
 )
@@ -33,12 +35,25 @@ type health struct {
 	watching atomic.Bool
 	doubts   atomic.Int32 // the size of nodes, which calls read at less cost
 	nodes    sync.Map     // a *redis.Client, nil where nodes are hidden or unknown, to its *suspect
+	gaps     atomic.Pointer[gaps]
 }
 
 // suspect is a node that is being probed.
 type suspect struct {
 	down   atomic.Bool
 	wanted atomic.Bool // a call has passed it by
+}
+
+// gaps is the slots that a Cluster serves, without those of a dead master that has no successor.
+// go-redis sends their keys to any node, and that node is not to blame.
+type gaps struct {
+	served []redis.SlotRange
+	finder *suspect
+}
+
+func (g *gaps) has(key string) bool {
+	n := int64(slot.Of(key))
+	return !slices.ContainsFunc(g.served, func(r redis.SlotRange) bool { return r.Start <= n && n <= r.End })
 }
 
 func newHealth(c *engine.Client) *health {
@@ -50,6 +65,10 @@ func newHealth(c *engine.Client) *health {
 func (h *health) outage(ctx context.Context, key string) error {
 	if h.doubts.Load() == 0 {
 		return nil
+	}
+	if g := h.gaps.Load(); g != nil && g.has(key) {
+		g.finder.wanted.Store(true)
+		return errDown
 	}
 	// A Cluster client that has never reached a node would dial again to find that of key.
 	if h.isDown(nil) {
@@ -111,14 +130,45 @@ func (h *health) examine(key string) {
 	h.doubts.Add(1)
 	defer h.doubts.Add(-1)
 	defer h.nodes.Delete(node)
-	defer time.AfterFunc(patience, func() { s.down.Store(true) }).Stop()
+	defer h.gaps.Store(nil) // another prober that has found some will find them again
+	slow := time.AfterFunc(patience, func() { s.down.Store(true) })
+	defer slow.Stop()
 
-	for wanted := time.Now(); time.Since(wanted) < forgetAfter && h.unanswered(key); time.Sleep(probePause) {
-		s.down.Store(true)
+	for wanted := time.Now(); time.Since(wanted) < forgetAfter; time.Sleep(probePause) {
+		inGap := h.findGap(key, s)
+		if !inGap && !h.unanswered(key) {
+			return
+		}
+		slow.Stop()
+		s.down.Store(!inGap)
 		if s.wanted.Swap(false) {
 			wanted = time.Now()
 		}
 	}
+}
+
+// findGap reports whether a Cluster has no master for key, and records what else it has none for.
+func (h *health) findGap(key string, finder *suspect) bool {
+	cluster, isCluster := h.client.Conn().Inner.(*redis.ClusterClient)
+	if !isCluster || h.client.Conn().Usable(context.Background()) != nil {
+		return false
+	}
+	g := &gaps{finder: finder}
+	// Redis 6.2 lacks this command, and there go-redis keeps a dead master's slots.
+	err := engine.Recovering(func() error {
+		shards, err := cluster.ClusterShards(context.Background()).Result()
+		for _, shard := range shards {
+			if slices.ContainsFunc(shard.Nodes, func(n redis.Node) bool { return n.Role == "master" && n.Health == "online" }) {
+				g.served = append(g.served, shard.Slots...)
+			}
+		}
+		return err
+	})
+	if err != nil || !g.has(key) {
+		return false
+	}
+	h.gaps.Store(g)
+	return true
 }
 
 // unanswered sends one probe. A refusal, as by an ACL or a closed client, is no outage.

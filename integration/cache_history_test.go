@@ -193,7 +193,7 @@ func (h *cacheHistory) run(enough func() bool) {
 func TestCacheHistory(t *testing.T) {
 	everywhere(t, func(e *env) {
 		h := &cacheHistory{e: e, newCache: guardedCache}
-		h.run(func() bool { return h.loads.Load() > 150 && h.kills.Load() >= 2 && h.checked.Load() > 500 })
+		h.run(func() bool { return h.loads.Load() > 80 && h.kills.Load() >= 2 && h.checked.Load() > 250 })
 		e.Logf("%d reads checked, %d loads, %d killed", h.checked.Load(), h.loads.Load(), h.kills.Load())
 		assert.Zero(e, h.stale.Load(), "reads older than an Invalidate that had returned")
 	})

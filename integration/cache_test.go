@@ -294,8 +294,9 @@ func TestCacheRemembersThatThereIsNoRow(t *testing.T) {
 		helpers := e.keys()
 		require.Len(e, helpers, 1)
 		assert.Regexp(e, `^row:-1:cache-claim:[a-z]{4}$`, helpers[0])
-		e.is("-")(e.rdb.Get(ctx, e.c.Key(helpers[0])).Result())
-		e.near(float64(15*time.Second), float64(15*time.Second))(bound.NewKey(e.c, helpers[0]).TTL(ctx))
+		both := []string{e.c.Key("row:-1"), e.c.Key(helpers[0])} // on a Ring, a helper lies with its key
+		e.is("-")(e.rdb.Eval(ctx, "return redis.call('GET', KEYS[2])", both).Text())
+		e.near(15_000, 15_000)(e.rdb.Eval(ctx, "return redis.call('PTTL', KEYS[2])", both).Int64())
 
 		e.ok(rows.Invalidate(ctx, -1))
 		e.fails(client.ErrNotFound)(rows.Get(ctx, -1))

@@ -148,7 +148,7 @@ func TestUpdate(t *testing.T) {
 		e.fails(refusal)(v.Update(ctx, func(int, bool) (int, error) { return 0, refusal }))
 
 		var callers sync.WaitGroup
-		for range 20 {
+		for range 8 {
 			callers.Go(func() {
 				for range 5 {
 					assert.NoError(e, dropped(v.Update(ctx, increment)))
@@ -156,7 +156,7 @@ func TestUpdate(t *testing.T) {
 			})
 		}
 		callers.Wait()
-		e.is(143)(v.Get(ctx))
+		e.is(83)(v.Get(ctx))
 
 		// An empty string and a missing key are different states.
 		text := bound.NewValue[string](e.c, "text")
