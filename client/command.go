@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding"
 	"errors"
+	"fmt"
 	"net"
 	"reflect"
 	"slices"
@@ -34,6 +35,9 @@ func Command[C redis.Cmder](c *Client, build func(r redis.Cmdable) C) Op[C] {
 	}
 	if _, clones := model.Clone().(C); !clones || recorder.Len() != 1 {
 		r.Check(engine.Invalid("build must call one method of r, and return its result"))
+	}
+	if name := model.Name(); c.engine().Conn().Topology == engine.Cluster && (name == "dbsize" || name == "script") {
+		r.Check(fmt.Errorf("%w: on Cluster this would reach one node only; use Client.Redis", ErrUnsupported))
 	}
 	r.Reader = func(context.Context, []any) redis.Cmder { return model.Clone() }
 	return newOp(c.engine(), r, func(reply any) (C, error) {

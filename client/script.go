@@ -16,7 +16,7 @@ import (
 
 // Script is your own Lua, with a result of type T. It is sent by digest, and as
 // source where the server does not have it. A batch cannot wait to learn that, so it sends
-// the source with the first use on each node, and an atomic batch with every use. Make one
+// the source where the order depends on it, and an atomic batch sends the source with every use. Make one
 // for the life of the program; it is safe for concurrent use.
 //
 // Redis does not undo a script that fails halfway, so check before you write. Do not

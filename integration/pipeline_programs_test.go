@@ -197,16 +197,16 @@ type repertoire struct {
 func plainRepertoire() repertoire {
 	return repertoire{families: plainFamilies, rules: []expiry{
 		{}, {}, {}, {renew: time.Hour}, {renew: time.Hour}, {renew: 2 * time.Hour}, {renew: redis.KeepTTL}, {ifNone: 3 * time.Hour},
-		{deadline: time.Now().Add(4 * time.Hour)},
+		{deadline: time.Now().Add(4 * time.Hour)}, {deadline: time.Now().Add(-time.Hour)},
 	}}
 }
 
-// fullRepertoire adds filters, places, and a deadline that has passed.
+// fullRepertoire adds filters and places.
 func fullRepertoire() repertoire {
 	plain := plainRepertoire()
 	return repertoire{
 		families: slices.Concat(plain.families, filtersAndPlaces),
-		rules:    append(plain.rules, expiry{deadline: time.Now().Add(-time.Hour)}),
+		rules:    plain.rules,
 		filter:   true,
 	}
 }

@@ -106,7 +106,7 @@ func TestEveryWayOfCallingGivesTheSameResultsUnderAnACL(t *testing.T) {
 		"no-merged-commands": {"~*", "+@all", "-mget", "-mset", "-msetex", "-hmget", "-smismember", "-zmscore", "-bitfield", "-bitfield_ro"},
 		"no-exists":          {"~*", "+@all", "-exists"},
 		"no-scripts":         {"~*", "+@all", "-@scripting"},
-		"not-every-write":    {"~*", "+@all", "-hincrby", "-lpush", "-zadd"},
+		"not-every-write":    {"~*", "+@all", "-hincrby", "-lpush", "-zadd", "-srem"},
 		"not-every-key":      {"~*0", "%R~*1", "+@all"},
 	} {
 		t.Run(user, func(t *testing.T) {
@@ -124,9 +124,6 @@ func TestEveryWayOfCallingGivesTheSameResultsInAMigratingSlot(t *testing.T) {
 	t.Parallel()
 	e, cluster := ownCluster(t, false)
 	auto := pipeline.Auto(e.c)
-	for _, tag := range []string{"{a}", "{b}", "{c}"} { // each lies on another master
-		loadProgramScripts(e, e.c.WithPrefix(tag))
-	}
 	const atRest = 100
 	var resume, inspect []func()
 	for seed := range uint64(programSeeds) {
@@ -199,7 +196,7 @@ func TestWritesMergeWithEveryKindOfExpiry(t *testing.T) {
 		time.Hour: {renew: time.Hour}, 2 * time.Hour: {ifNone: 2 * time.Hour}, 3 * time.Hour: {deadline: time.Now().Add(3 * time.Hour)},
 	}
 	on(t, []string{"redis", "cluster", "ring"}, func(e *env) {
-		must(e.rdb.Exists(ctx, "connect").Result())
+		must(bound.NewValue[int](e.c, "connect").Exists(ctx)) // it also shows that no hook edits keys
 		sent := watch(e.c)
 		for name, write := range writes {
 			for ttl, rule := range rules {

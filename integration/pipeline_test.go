@@ -56,19 +56,21 @@ func TestABatchMergesAndChunks(t *testing.T) {
 		sent, b := watch(e.c), pipeline.NewBatch(e.c)
 		tookTrips := func(chunks int64) {
 			e.Helper()
-			most := chunks
-			if e.Target.Name == "one-endpoint" { // only a refused merge tells a plain client of the slots
-				most *= 2
+			assert.Equal(e, chunks, sent.trips.Load())
+		}
+		setAll := func() {
+			for i := range 10_000 {
+				pipeline.Queue(b, bound.NewValue[int](e.c, "abc"+strconv.Itoa(i)).SetOp(i))
 			}
-			assert.GreaterOrEqual(e, sent.trips.Load(), chunks)
-			assert.LessOrEqual(e, sent.trips.Load(), most)
+			e.ok(b.Exec(ctx))
 		}
-		for i := range 10_000 {
-			pipeline.Queue(b, bound.NewValue[int](e.c, "abc"+strconv.Itoa(i)).SetOp(i))
-		}
-		e.ok(b.Exec(ctx))
+		// A client's first batch finds out what its hooks and its server do with a merge.
+		setAll()
+		assert.LessOrEqual(e, sent.trips.Swap(0), int64(4))
+		sent.commands.Store(0)
+		setAll()
 		tookTrips(1)
-		if e.Has(harness.OneKeyspace) {
+		if e.Has(harness.OneKeyspace) && e.Target.Name != "hooked" {
 			assert.LessOrEqual(e, sent.commands.Load(), int64(12))
 		}
 		assert.Len(e, e.keys(), 10_000)

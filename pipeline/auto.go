@@ -44,9 +44,10 @@ type auto struct {
 
 // lane is the traffic to one node.
 type lane struct {
-	node    *redis.Client
-	waiting []*engine.Call
-	trips   int // under way, by callers or by goroutines of the lane
+	node      *redis.Client
+	waiting   []*engine.Call
+	abandoned int // callers that have left since waiting was cleared of them
+	trips     int // under way, by callers or by goroutines of the lane
 }
 
 // calls saves each caller two allocations, which the benchmark's auto cases show.
@@ -64,7 +65,7 @@ func (a *auto) Do(ctx context.Context, r *engine.Request) (any, error) {
 		return a.conn.Do(ctx, r)
 	}
 	if !answered(ctx, call) {
-		a.remove(l, call)
+		defer a.forget(l)
 		return nil, call.Abandon(r.Effect, ctx.Err())
 	}
 	reply, err := call.Reply, call.Err
@@ -107,12 +108,14 @@ func (a *auto) enter(node *redis.Client, r *engine.Request) (*lane, *engine.Call
 	return l, call
 }
 
-// remove lets go of a call whose caller has left, if it still waits.
-func (a *auto) remove(l *lane, call *engine.Call) {
+// forget lets go of the calls whose callers have left, once they may be half of those that wait.
+func (a *auto) forget(l *lane) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if i := slices.Index(l.waiting, call); i >= 0 {
-		l.waiting = slices.Delete(l.waiting, i, i+1)
+	l.abandoned++
+	if 2*l.abandoned >= len(l.waiting) {
+		l.waiting = slices.DeleteFunc(l.waiting, (*engine.Call).Abandoned)
+		l.abandoned = 0
 	}
 }
 

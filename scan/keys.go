@@ -31,6 +31,11 @@ func Keys(ctx context.Context, c *client.Client, o Options) iter.Seq2[string, er
 
 func walkKeys(ctx context.Context, w *walk) error {
 	conn := w.client.Conn()
+	if conn.Topology == engine.Cluster || conn.Topology == engine.Ring {
+		if err := w.checkHooks(ctx); err != nil {
+			return err
+		}
+	}
 	switch inner := conn.Inner.(type) {
 	case *redis.Client:
 		return w.visit(ctx, node{client: w.client})
@@ -40,6 +45,17 @@ func walkKeys(ctx context.Context, w *walk) error {
 		return w.ring(ctx, inner)
 	}
 	return fmt.Errorf("%w: a %T hides its nodes; use the client that it wraps", engine.ErrUnsupported, conn.Redis)
+}
+
+// checkHooks refuses a client whose hooks edit keys. They do not see what is sent to one node,
+// so the scan would yield keys that the application does not know by those names.
+func (w *walk) checkHooks(ctx context.Context) error {
+	probe := &engine.Request{Name: w.op, Command: "exists", Key: w.key, Effect: engine.Read}
+	_, _ = w.client.Conn().Do(ctx, probe) // only its words matter
+	if w.client.Conn().EditsKeys() {
+		return fmt.Errorf("%w: a hook edits keys, and cannot see the SCAN of each node; use Client.WithPrefix in its place", engine.ErrUnsupported)
+	}
+	return nil
 }
 
 func (w *walk) ring(ctx context.Context, ring *redis.Ring) error {

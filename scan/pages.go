@@ -87,9 +87,11 @@ func (s *scanner) runAhead(ctx context.Context, consume func(page) error) error 
 	var failure error
 	go func() {
 		defer close(pages)
-		failure = s.run(ctx, func(p page) error {
-			pages <- p
-			return ctx.Err()
+		failure = engine.Recovering(func() error { // a hook may panic
+			return s.run(ctx, func(p page) error {
+				pages <- p
+				return ctx.Err()
+			})
 		})
 	}()
 	defer func() {

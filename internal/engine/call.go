@@ -42,6 +42,9 @@ func (c *Call) Abandon(effect Effect, cause error) error {
 	return cause
 }
 
+// Abandoned reports whether the caller has left.
+func (c *Call) Abandoned() bool { return c.state.Load() == abandoned }
+
 // begin reports whether somebody still waits for the call, before an attempt.
 func (c *Call) begin() bool {
 	return c.Done == nil || c.state.CompareAndSwap(unsent, sent) || c.state.Load() == sent

@@ -40,6 +40,9 @@ type unrepeatable struct {
 
 func (*unrepeatable) NoRetry() bool { return true }
 
+// Err shows hooks an error that is kept aside.
+func (u *unrepeatable) Err() error { return cmp.Or(u.Cmder.Err(), u.notRun) }
+
 // SetErr is called by go-redis after each reply, also a good one.
 func (u *unrepeatable) SetErr(err error) {
 	u.handled = true
@@ -59,13 +62,12 @@ func outcome(cmd redis.Cmder, typed bool, stopped error) (any, error) {
 	if u, ok := cmd.(*unrepeatable); ok {
 		cmd = u.Cmder
 		if u.notRun != nil {
-			err = u.notRun
 			cmd.SetErr(err)
 		}
 		if err == nil && !u.handled && !hasValue(cmd) {
 			err = cmp.Or(stopped, errUnanswered)
 		}
-	} else if err == nil {
+	} else if err == nil && stopped != nil && !hasValue(cmd) {
 		err = stopped
 	}
 	switch {
@@ -79,7 +81,19 @@ func outcome(cmd redis.Cmder, typed bool, stopped error) (any, error) {
 	return cmd.(*redis.Cmd).Val(), nil
 }
 
+// hasValue reports whether cmd has certainly been answered.
 func hasValue(cmd redis.Cmder) bool {
-	generic, ok := cmd.(*redis.Cmd)
-	return ok && generic.Val() != nil
+	switch cmd := cmd.(type) {
+	case *redis.Cmd:
+		return cmd.Val() != nil
+	case *redis.StringCmd:
+		return cmd.Val() != ""
+	case *redis.StringSliceCmd:
+		return cmd.Val() != nil
+	case *redis.MapStringStringCmd:
+		return cmd.Val() != nil
+	case *redis.ZSliceCmd:
+		return cmd.Val() != nil
+	}
+	return false
 }

@@ -49,13 +49,15 @@ type Conn struct {
 	idle      *idleGuard // nil if go-redis notices closed connections by itself
 	ringHomes func() redis.ConsistentHash
 
-	life          context.Context // it ends at Close
-	end           context.CancelFunc
-	closed        atomic.Bool
-	enforcesSlots atomic.Bool  // the one endpoint has answered CROSSSLOT
-	facts         sync.Map     // the *Fact values that are true
-	refusedMerges sync.Map     // a *Merge to the time.Time at which the server refused it
-	needlessCheck atomic.Int32 // merged commands in a row that did not need their Check
+	life            context.Context // it ends at Close
+	end             context.CancelFunc
+	closed          atomic.Bool
+	enforcesSlots   atomic.Bool  // the one endpoint has answered CROSSSLOT
+	facts           sync.Map     // the *Fact values that are true
+	hooks           atomic.Int32 // what they do to keys
+	forbiddenMerges sync.Map     // a *Merge to the time.Time at which the server forbade it
+	passedTrials    sync.Map     // a trial to true
+	needlessCheck   atomic.Int32 // merged commands in a row that did not need their Check
 }
 
 // NewConn examines a client that belongs to the application. It does no I/O.
@@ -145,9 +147,12 @@ func (c *Conn) Together(a, b string) bool {
 	switch c.Topology {
 	case Single:
 		return true
-	case Cluster:
-		return slot.Of(a) == slot.Of(b)
+	case Cluster: // after a hook, only the server can tell
+		return slot.Of(a) == slot.Of(b) || c.EditsKeys()
 	case Ring:
+		if c.EditsKeys() { // a Ring checks nothing, and only a hash tag outlasts a prefix
+			return a == b || slot.Tag(a) == slot.Tag(b) && slot.Tag(a) != a && slot.Tag(b) != b
+		}
 		// With no live shard the command fails by itself, with a better error.
 		first, _ := c.Node(context.Background(), a)
 		second, _ := c.Node(context.Background(), b)

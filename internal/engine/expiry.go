@@ -3,6 +3,7 @@ package engine
 import (
 	_ "embed"
 	"slices"
+	"time"
 )
 
 // ExpiryMode says what a write does to the expiry of its key.
@@ -28,6 +29,9 @@ type Expiry struct {
 	Mode   ExpiryMode
 	Millis int64 // the TTL, or for Until the Unix time
 }
+
+// past reports whether the key is gone again as soon as it is written.
+func (e Expiry) past() bool { return e.Mode == Until && e.Millis <= time.Now().UnixMilli() }
 
 var (
 	//go:embed expire.lua

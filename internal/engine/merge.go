@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"time"
 
 	"github.com/rediskit/rediskit/internal/slot"
 )
@@ -50,17 +49,14 @@ type parts struct {
 	check   *Call
 }
 
-const (
-	// needlessChecks is after how many needless Checks the next ones are left out.
-	needlessChecks = 16
-	// forbiddenFor is for how long a merge is left alone once the server has forbidden it.
-	forbiddenFor = time.Minute
-)
+// needlessChecks is after how many needless Checks the next ones are left out.
+const needlessChecks = 16
 
-// join makes the command for members.
-func (c *Conn) join(m *Merge, members []*Call) *Call {
+// join makes the command for members. mustCheck is for a round trip that writes: a read that is
+// sent again by itself may reach a replica which lacks those writes.
+func (c *Conn) join(m *Merge, members []*Call, mustCheck bool) *Call {
 	p := &parts{Merged: m.Join(members), merge: m, members: members}
-	if p.Check != nil && c.needlessCheck.Load() < needlessChecks {
+	if p.Check != nil && (mustCheck || c.needlessCheck.Load() < needlessChecks) {
 		p.check = &Call{Request: p.Check()}
 	}
 	withSource := slices.ContainsFunc(members, func(member *Call) bool { return member.withSource })
@@ -74,10 +70,9 @@ func (c *Conn) split(command *Call) {
 		member.Reply, member.Err = nil, command.Err
 		member.merged, member.delegated = true, command.delegated
 	}
+	c.noteMerge(p, command.Err)
 	if command.Err == nil {
 		c.splitReply(command.Reply, p)
-	} else if mergeForbidden(command.Err) && (p.merge.Refusable || p.merge == pack) {
-		c.refusedMerges.Store(p.merge, time.Now())
 	}
 	for _, member := range p.members {
 		if member.parts != nil {
@@ -99,12 +94,6 @@ func (c *Conn) splitReply(reply any, p *parts) {
 	}
 }
 
-// forbids reports whether the server has lately forbidden m.
-func (c *Conn) forbids(m *Merge) bool {
-	when, ok := c.refusedMerges.Load(m)
-	return ok && time.Since(when.(time.Time)) < forbiddenFor
-}
-
 // mergeKey is what calls must have in common in order to merge.
 type mergeKey struct {
 	merge        *Merge
@@ -117,7 +106,7 @@ func (c *Conn) mergeKeyOf(m *Merge, call *Call) mergeKey {
 	case m.AcrossKeys && c.Topology == Single && !c.EnforcesSlots():
 		k.place = ""
 	case m.AcrossKeys:
-		// Keys that only happen to share a slot or shard part when a hook gives them a prefix.
+		// Keys that only happen to share a shard part when the Ring changes.
 		k.place = slot.Tag(call.Key)
 	}
 	if m.Topic != nil {
@@ -141,8 +130,7 @@ func (m *Merge) refusable(members []*Call) bool {
 
 // ownMerge returns the merge that a call's request declares.
 func ownMerge(call *Call) *Merge {
-	// Past its deadline, the key is gone after each single write.
-	if call.Expiry.Mode == Until && call.Expiry.Millis <= time.Now().UnixMilli() {
+	if call.Expiry.past() {
 		return nil
 	}
 	return call.Merge

@@ -14,9 +14,6 @@ var packScript = NewScript(expireLua, wroteLua, packLua)
 // own merges, so that a member may stand for many calls.
 var pack = &Merge{Limit: 1500, AcrossKeys: true, Join: joinPack}
 
-// packWorthATrip is how many writes a pack needs before it saves more than a round trip costs.
-const packWorthATrip = 200
-
 func packOf(call *Call) *Merge {
 	if call.needsExpiryScript() && len(call.Others) == 0 && !call.KeysInArgs && call.Reader == nil {
 		return pack
@@ -62,7 +59,7 @@ var emptying = []any{"lpop", "rpop", "lrem", "ltrim", "spop", "srem", "hdel", "z
 func packRefusable(calls []*Call) bool {
 	var harmless any // the command of the call before
 	for _, call := range calls {
-		if call.Key != calls[0].Key || call.Command != harmless && slices.Contains(emptying, call.Command) {
+		if call.Key != calls[0].Key || call.Expiry.past() || call.Command != harmless && slices.Contains(emptying, call.Command) {
 			return true
 		}
 		harmless = call.Command

@@ -7,30 +7,43 @@ type trip struct {
 	commands, calls []*Call
 }
 
-// plan merges calls in two steps: first by their own Merge, and then into packs.
+// worthATrip is how many calls a merge needs before it saves more than a round trip costs.
+const worthATrip = 200
+
+// plan merges calls in two steps: first by their own Merge, and then into packs. Its trips may
+// stand for only the first calls, where the rest depends on how these fare.
 func (r *Runner) plan(calls []*Call) []trip {
-	if r.Atomic || len(calls) == 1 {
-		return []trip{{calls, calls}}
-	}
 	c := r.Conn
-	if r.Concurrent {
-		commands := c.commands(calls, r.groupAnywhere(calls, ownMerge))
-		return []trip{{c.commands(commands, r.groupAnywhere(commands, packOf)), calls}}
+	switch {
+	case r.Atomic || len(calls) == 1:
+		return []trip{{calls, calls}}
+	case r.Concurrent:
+		commands := r.commands(calls, r.groupAnywhere(calls, ownMerge))
+		return []trip{{r.commands(commands, r.groupAnywhere(commands, packOf)), calls}}
+	case c.hooks.Load() == keysUnseen && len(calls) >= worthATrip && !calls[0].KeysInArgs && mayMergeForeign(calls):
+		return []trip{{calls[:1], calls[:1]}} // it shows what the hooks do
 	}
 
-	commands := c.commands(calls, keepOrder(c.groupNeighbours(calls, ownMerge)))
-	groups := keepOrder(c.groupNeighbours(commands, packOf))
+	commands := r.commands(calls, c.onProbation(keepOrder(c.groupNeighbours(calls, ownMerge))))
+	groups := c.onProbation(keepOrder(c.groupNeighbours(commands, packOf)))
 	var trips []trip
 	for {
 		last := slices.IndexFunc(groups, func(g group) bool { return g.endsTrip })
 		if last < 0 {
-			return append(trips, trip{c.commands(commands, groups), calls})
+			last = len(groups) - 1
 		}
-		first := c.commands(commands, groups[:last+1])
+		first := r.commands(commands, groups[:last+1])
 		n := countCalls(first)
 		trips = append(trips, trip{first, calls[:n]})
 		groups, calls = groups[last+1:], calls[n:]
+		if len(groups) == 0 {
+			return trips
+		}
 	}
+}
+
+func mayMergeForeign(calls []*Call) bool {
+	return slices.ContainsFunc(calls, func(call *Call) bool { return call.Merge != nil && call.Merge.foreign() || packOf(call) != nil })
 }
 
 // group is calls that travel as one command, or without a merge as a command each.
@@ -47,19 +60,24 @@ func (g *group) takes(k mergeKey, call *Call) bool {
 	return g.mergeKey == k && (m.Limit == 0 || g.weight+weight(call) <= m.Limit) && m.alike(g.calls[0], call)
 }
 
+func (g group) writes() bool {
+	return slices.ContainsFunc(g.calls, func(call *Call) bool { return call.Effect != Read })
+}
+
 func weight(call *Call) int { return 1 + len(call.Args) }
 
 // commands returns what to send for groups. No groups mean that nothing of calls merges.
-func (c *Conn) commands(calls []*Call, groups []group) []*Call {
-	if groups == nil {
+func (r *Runner) commands(calls []*Call, groups []group) []*Call {
+	if len(groups) == 0 {
 		return calls
 	}
+	mustCheck := r.Conn.ReplicaReads && !r.Concurrent && slices.ContainsFunc(groups, group.writes)
 	commands := make([]*Call, 0, len(groups))
 	for _, g := range groups {
-		if g.merge == nil || len(g.calls) == 1 || c.forbids(g.merge) {
+		if g.merge == nil || len(g.calls) == 1 || r.Concurrent && !r.Conn.allows(g.merge) {
 			commands = append(commands, g.calls...)
 		} else {
-			commands = append(commands, c.join(g.merge, g.calls))
+			commands = append(commands, r.Conn.join(g.merge, g.calls, mustCheck))
 		}
 	}
 	return commands
@@ -97,7 +115,7 @@ func (c *Conn) groupNeighbours(calls []*Call, mergeOf func(*Call) *Merge) (group
 			g.weight += weight(calls[end])
 			end++
 		}
-		if end-start > 1 {
+		if end-start > 1 && c.allows(m) {
 			g.calls = calls[start:end]
 			groups = append(groups, group{calls: calls[placed:start]}, g)
 			placed = end
@@ -167,11 +185,8 @@ func (r *Runner) findGroup(groups []group, k mergeKey, call *Call) int {
 // large pack, ends the round trip.
 func keepOrder(groups []group) []group {
 	refusable := func(g group) bool { return g.merge != nil && g.merge.refusable(g.calls) }
-	writes := func(g group) bool {
-		return slices.ContainsFunc(g.calls, func(call *Call) bool { return call.Effect != Read })
-	}
 	first := slices.IndexFunc(groups, refusable)
-	if first < 0 || !slices.ContainsFunc(groups[first:], writes) {
+	if first < 0 || !slices.ContainsFunc(groups[first:], group.writes) {
 		return groups
 	}
 	later := 0
@@ -182,7 +197,7 @@ func keepOrder(groups []group) []group {
 	for i := len(groups) - 1; i >= first; i-- {
 		g := &groups[i]
 		if refusable(*g) && slices.ContainsFunc(g.calls, behind.forbids) {
-			if g.merge == pack && len(g.calls) >= packWorthATrip {
+			if g.merge == pack && len(g.calls) >= worthATrip {
 				g.endsTrip = true
 				clear(behind.byKey)
 				behind = history{byKey: behind.byKey}

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 )
 
@@ -56,6 +59,45 @@ func show(commands []*Call) string {
 	return strings.Join(words, " ")
 }
 
+// seasoned returns a Conn whose hooks leave keys alone, and whose server has taken every merge.
+func seasoned(topology Topology) *Conn {
+	c := &Conn{Topology: topology}
+	c.hooks.Store(keysIntact)
+	for _, m := range []*Merge{acrossKeys, getsAcross, pack} {
+		c.passedTrials.Store(trial{m, false}, true)
+		c.passedTrials.Store(trial{m, true}, true)
+	}
+	return c
+}
+
+func TestAForeignMergeIsOnProbation(t *testing.T) {
+	conn := new(Conn)
+	plan := func(text string) []*Call { return (&Runner{Conn: conn}).plan(parseCalls(text))[0].commands }
+	assert.Equal(t, "set:a set:b (add:c add:c)", show(plan("set:a set:b add:c add:c")), "the hooks are unknown")
+	assert.Equal(t, "set:a", show(plan(strings.Repeat("set:a ", worthATrip))))
+
+	get := &Request{Command: "get", Key: "k"}
+	conn.noteKey(get, redis.NewCmd(t.Context(), "get", "k"))
+	assert.Equal(t, "set:a set:b del:c", show(plan("set:a set:b del:c")), "a write follows")
+	assert.Len(t, plan(strings.Repeat("set:a ", worthATrip)+"del:c"), 1, "it ends the round trip")
+	commands := plan("set:a set:b len:c")
+	assert.Equal(t, "(set:a set:b) len:c", show(commands))
+
+	conn.noteMerge(commands[0].parts, nil)
+	assert.Equal(t, "(set:a set:b) del:c", show(plan("set:a set:b del:c")))
+	synctest.Test(t, func(t *testing.T) {
+		conn.noteMerge(commands[0].parts, serverError("ERR unknown command"))
+		assert.Equal(t, "set:a set:b", show(plan("set:a set:b")))
+		time.Sleep(forbiddenFor + 1)
+		assert.Equal(t, "(set:a set:b)", show(plan("set:a set:b")))
+		assert.Equal(t, "set:a set:b del:c", show(plan("set:a set:b del:c")))
+	})
+
+	conn.noteKey(get, redis.NewCmd(t.Context(), "get", "tenant:k"))
+	conn.noteKey(get, redis.NewCmd(t.Context(), "get", "k"))
+	assert.Equal(t, "get:a get:b", show(plan("get:a get:b")))
+}
+
 func TestWhatMerges(t *testing.T) {
 	for _, c := range []struct {
 		topology Topology
@@ -80,7 +122,7 @@ func TestWhatMerges(t *testing.T) {
 		{topology: Ring, want: "ttl:a ttl:b [ttl:{t}a ttl:{t}b]"},
 	} {
 		calls := parseCalls(strings.NewReplacer("(", "", ")", "", "[", "", "]", "").Replace(c.want))
-		trips := (&Runner{Conn: &Conn{Topology: c.topology}}).plan(calls)
+		trips := (&Runner{Conn: seasoned(c.topology)}).plan(calls)
 		if assert.Len(t, trips, 1, c.want) {
 			assert.Equal(t, c.want, show(trips[0].commands))
 		}
@@ -89,17 +131,17 @@ func TestWhatMerges(t *testing.T) {
 
 func TestCallsOfDifferentCallersMergeInAnyOrder(t *testing.T) {
 	calls := parseCalls("add:a set:a ttl:x del:a add:b set:b add:a ttladd:a ttladd:a")
-	trips := (&Runner{Conn: new(Conn), Concurrent: true}).plan(calls)
+	trips := (&Runner{Conn: seasoned(Single), Concurrent: true}).plan(calls)
 	assert.Equal(t, "(add:a add:a) (set:a set:b) [ttl:x (ttladd:a ttladd:a)] del:a add:b", show(trips[0].commands))
 }
 
 func TestALargePackEndsItsRoundTrip(t *testing.T) {
 	var text strings.Builder
-	for i := range packWorthATrip {
+	for i := range worthATrip {
 		fmt.Fprintf(&text, "ttl:%d ", i)
 	}
 	calls := parseCalls(text.String() + "len:7 len:8")
-	trips := (&Runner{Conn: new(Conn)}).plan(calls)
+	trips := (&Runner{Conn: seasoned(Single)}).plan(calls)
 	if assert.Len(t, trips, 2) {
 		assert.Len(t, trips[0].commands, 1)
 		assert.Equal(t, calls, slices.Concat(trips[0].calls, trips[1].calls))
@@ -108,7 +150,7 @@ func TestALargePackEndsItsRoundTrip(t *testing.T) {
 }
 
 func TestAnEndpointThatEnforcesSlotsMergesByTag(t *testing.T) {
-	conn := new(Conn)
+	conn := seasoned(Single)
 	conn.learnFrom(t.Context(), new(Request), serverError("CROSSSLOT Keys in request"))
 	trips := (&Runner{Conn: conn}).plan(parseCalls("set:a set:b set:{t}a set:{t}b"))
 	assert.Equal(t, "set:a set:b (set:{t}a set:{t}b)", show(trips[0].commands))

@@ -56,16 +56,19 @@ func TripLength(calls []*Call) int {
 // attempt sends calls, after so many pauses without progress, and sees each to its end.
 func (r *Runner) attempt(ctx context.Context, calls []*Call, pauses int) {
 	calls = r.admit(ctx, calls)
-	if len(calls) == 0 {
-		return
-	}
-	for i, t := range r.plan(calls) {
-		if i > 0 && r.obstacle(ctx) != nil {
-			r.admit(ctx, t.calls)
-			continue
+	var trips []trip
+	for len(calls) > 0 {
+		if len(trips) == 0 {
+			trips = r.plan(calls)
 		}
+		t := trips[0]
+		trips, calls = trips[1:], calls[len(t.calls):]
 		r.send(ctx, t.commands)
 		r.settle(ctx, t.calls, pauses)
+		if len(calls) > 0 && r.obstacle(ctx) != nil {
+			r.admit(ctx, calls)
+			return
+		}
 	}
 }
 

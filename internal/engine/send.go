@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/rediskit/rediskit/internal/slot"
 )
 
 // Do sends r by itself, with retries. Its results are those of a Call.
@@ -43,6 +41,7 @@ func (c *Conn) sendOne(ctx context.Context, r *Request, withSource bool) (reply 
 	if !r.mustWrap() {
 		stopped := c.Redis.Process(ctx, cmd)
 		reply, err = outcome(cmd, r.Reader != nil, stopped)
+		c.noteKey(r, cmd)
 		c.learnFrom(ctx, r, err)
 		return reply, err
 	}
@@ -61,6 +60,7 @@ func (c *Conn) sendOne(ctx context.Context, r *Request, withSource bool) (reply 
 		}
 	}
 	reply, err = outcome(wrapped, r.Reader != nil, stopped)
+	c.noteKey(r, cmd)
 	c.learnFrom(ctx, r, err)
 	return reply, err
 }
@@ -141,6 +141,7 @@ func (r *Runner) transmit(ctx context.Context, commands []*Call) {
 	for i, command := range commands {
 		command.delegated = delegated
 		command.Reply, command.Err = outcome(cmds[i], command.Reader != nil, stopped)
+		c.noteKey(command.Request, cmds[i])
 		if command.Err != nil && (lastErr == nil || command.Err.Error() != lastErr.Error()) {
 			lastErr = command.Err
 			c.learnFrom(ctx, command.Request, lastErr)
@@ -150,9 +151,7 @@ func (r *Runner) transmit(ctx context.Context, commands []*Call) {
 
 // commandsFor makes the go-redis commands of a pipeline.
 func (r *Runner) commandsFor(ctx context.Context, commands []*Call) []redis.Cmder {
-	// NOSCRIPT in mid-pipeline comes too late to keep the order, so there a script's first
-	// use on each node carries its source.
-	loaded := make(map[scriptSite]bool)
+	withSource := r.sourcesFor(ctx, commands)
 	words := 0
 	for _, command := range commands {
 		words += command.maxWords()
@@ -160,14 +159,7 @@ func (r *Runner) commandsFor(ctx context.Context, commands []*Call) []redis.Cmde
 	s := speller{room: make([]any, words)}
 	cmds := make([]redis.Cmder, len(commands))
 	for i, command := range commands {
-		// NOSCRIPT inside a transaction could not be repaired at all.
-		withSource := command.withSource || r.Atomic
-		if script := command.script(); script != nil && !r.Concurrent && !r.Atomic {
-			site := r.Conn.siteOf(ctx, script, command.Key)
-			withSource = withSource || !loaded[site]
-			loaded[site] = true
-		}
-		cmds[i] = command.command(ctx, s.words(command.Request, withSource))
+		cmds[i] = command.command(ctx, s.words(command.Request, command.withSource || withSource[command]))
 	}
 	return cmds
 }
@@ -186,28 +178,13 @@ func (c *Conn) wrap(ctx context.Context, commands []*Call, cmds []redis.Cmder, a
 	}
 }
 
-// execute runs cmds in pipe. It returns an error only if no command has one, which means
-// that a hook intervened.
+// execute runs cmds in pipe. It returns an error that may have kept some from running, such as
+// a hook's, but not the server's reply to one of them.
 func execute(ctx context.Context, pipe redis.Pipeliner, cmds []redis.Cmder) error {
 	_ = pipe.BatchProcess(ctx, cmds...) // it only queues
 	_, err := pipe.Exec(ctx)
-	if err == nil || slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return cmd.Err() != nil }) {
+	if _, fromServer := serverText(err); fromServer && slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return cmd.Err() != nil }) {
 		return nil
 	}
 	return err
-}
-
-// scriptSite is a script on one node, as far as nodes can be told apart.
-type scriptSite struct {
-	script *Script
-	node   *redis.Client
-	tag    string
-}
-
-func (c *Conn) siteOf(ctx context.Context, script *Script, key string) scriptSite {
-	node, _ := c.Node(ctx, key)
-	if node == nil {
-		return scriptSite{script: script, tag: slot.Tag(key)}
-	}
-	return scriptSite{script: script, node: node}
 }

@@ -2,7 +2,6 @@ package merge
 
 import (
 	_ "embed"
-	"fmt"
 
 	"github.com/rediskit/rediskit/internal/engine"
 )
@@ -37,8 +36,8 @@ func tallying(lookup any, width int, adds bool) *engine.Merge {
 			seen := make(map[string]struct{}, len(before))
 			for _, member := range members {
 				n := len(member.Args) / width
-				if len(before) < n {
-					member.Err = fmt.Errorf("the reply to a merged command lacks %d elements", n-len(before))
+				if len(before) < n { // the script has written nothing
+					member.SendAlone()
 					continue
 				}
 				var count int64

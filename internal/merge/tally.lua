@@ -2,7 +2,7 @@
 -- KEYS    the set or sorted set
 -- ARGV    expiry mode, ms; the command that looks members up; the command that writes; how
 --         many arguments it takes for each member, the member last; those arguments
--- Reply   for each member, what the lookup gave
+-- Reply   for each member, what the lookup gave; nothing for a key of another type
 -- Resend  unsafe: the reply would differ
 local key, width = KEYS[1], ARGV[5] + 0
 local before
@@ -15,8 +15,8 @@ else
   end
   before = redis.pcall(ARGV[3], key, unpack(members))
 end
-if before.err then -- unless the key has another type, only the lookup is at fault
-  return string.find(before.err, 'WRONGTYPE') and before or redis.error_reply('NOPERM ' .. before.err)
+if before.err then -- unless the key has another type, the lookup is forbidden
+  return string.find(before.err, 'WRONGTYPE') and {} or redis.error_reply('NOPERM ' .. before.err)
 end
 redis.call(ARGV[4], key, unpack(ARGV, 6))
 return tryExpire(key, ARGV[1], ARGV[2]) or before
