@@ -1,61 +1,79 @@
--- Takes a lock if it is free and the caller is first in its queue.
--- KEYS    the lock; its queue; the record of this token's release; the last fence
--- ARGV    the token; the TTL in ms; 1 to wait in the queue; a token to take out of it, or ''
--- Reply   the fence; or the ms after which to ask again, and whose turn it is if the lock is free
+-- Takes a lock or a permit, if there is room for the caller and for all who wait before it.
+-- KEYS    the lock; its queue; the last fence; the record of this token's withdrawal
+-- ARGV    the token; the TTL in ms; 1 to wait in the queue; a token to take out of it.
+--         The last two may be left out.
+-- Reply   the fence, if the token was unknown and is granted; or else the fence or 0,
+--         1 if the token was known, the ms after which to ask again, and whose turn it is
 -- Resend  safe: it recognises its token
-local lock, queue, record, fences = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local token, ttl = ARGV[1], ARGV[2]
-local ALIVE = 1500 -- ms; see heartbeat in waiting.go
-local now = microseconds()
 
--- A fence follows the clock, so that its key may expire. The key matters only
--- while the clock stands still or runs back.
-local function fence()
-  local kept = ttl + 60000
-  local previous = tonumber(call('SET', fences, now, 'PX', kept, 'GET')) or 0
-  if previous < now then
-    return now
+-- expiresIn returns the ms until a holder expires, or -1 if none does.
+local function expiresIn(lock, taken)
+  if 0 < taken and taken < ALL then
+    return call('ZRANGE', lock, '1', '1', 'WITHSCORES')[2] - milliseconds()
   end
-  call('SET', fences, previous + 1, 'PX', kept)
-  return previous + 1
-end
-
-if call('EXISTS', lock, queue, record) == 0 then
-  call('SET', lock, token, 'PX', ttl)
-  return fence()
-elseif call('EXISTS', record) == 1 then
-  return {0, ''} -- it has been overtaken by its own withdrawal
-end
-
-local holder = call('GET', lock)
-if holder == token then
-  -- It writes again, so that a WAIT on this connection covers the lock.
-  call('PEXPIRE', lock, math.max(ttl + 0, call('PTTL', lock)))
-  return tonumber(call('GET', fences)) or fence()
-end
-
-local ms = math.floor(now / 1000)
-if ARGV[4] ~= '' then
-  call('ZREM', queue, ARGV[4])
-end
-local first, left
-if not holder then
-  first, left = head(queue, ms)
-  if not first or first == token then
-    call('SET', lock, token, 'PX', ttl)
-    if first then
-      call('ZREM', queue, token)
-      head(queue, ms)
-    end
-    return fence()
+  local ttl = call('PTTL', lock)
+  if ttl == -1 then
+    -- What is no string and never expires is no lock. This fails for it with WRONGTYPE.
+    call('GET', lock)
   end
+  return ttl
 end
 
-if ARGV[3] == '1' then
+-- join returns 1 if token had its place already.
+local function join(queue, token)
   local last = tonumber(call('ZRANGE', queue, '-1', '-1', 'WITHSCORES')[2]) or 0
-  call('ZADD', queue, 'NX', math.max(last, 0) + 1, token)
-  call('ZADD', queue, -(ms + ALIVE), string.sub(token, 1, 16))
-  call('ZREMRANGEBYSCORE', queue, -ms, '0')
-  call('PEXPIRE', queue, 2 * ALIVE)
+  local added = call('ZADD', queue, 'NX', math.max(last, 0) + 1, token)
+  keepAlive(queue, token)
+  call('ZREMRANGEBYSCORE', queue, -milliseconds(), '0')
+  return 1 - added
 end
-return {left or call('PTTL', lock), first or ''}
+
+-- leave takes turns[i] out of the queue. Permits that have expired woke nobody, so it
+-- wakes another whose turn it is, and also the one that moves up into a full window.
+local function leave(queue, turns, i)
+  local token = table.remove(turns, i)
+  call('ZREM', queue, token)
+  keepAlive(queue, token)
+  wake(turns[1])
+  if #turns == WINDOW - 1 then
+    wake(call('ZRANGEBYSCORE', queue, '1', '+inf', 'LIMIT', #turns, '1')[1])
+  end
+end
+
+local function run(keys, args)
+  local lock, queue, fences, record = keys[1], keys[2], keys[3], keys[4]
+  local token, ttl, waits, stray = args[1], args[2], args[3], args[4]
+  if call('EXISTS', lock, queue, record) == 0 then
+    return grant(lock, fences, token, ttl)
+  elseif call('EXISTS', record) == 1 then
+    -- It has been overtaken by its own withdrawal.
+    return {0, 0, 0, ''}
+  end
+
+  local taken, holds = countTaken(lock, token)
+  if holds then
+    prolong(lock, token, ttl)
+    return {nextFence(fences, ttl), 1, 0, ''}
+  end
+
+  if stray then
+    call('ZREM', queue, stray)
+  end
+  local turns, promised, left = {}, ALL, nil
+  if taken < ALL then
+    turns, promised, left = front(queue, taken)
+  end
+  if fits(token, promised) and not (turns[1] and call('ZSCORE', queue, token)) then
+    return grant(lock, fences, token, ttl)
+  end
+  for i, waiter in ipairs(turns) do
+    if waiter == token then
+      local fence = grant(lock, fences, token, ttl)
+      leave(queue, turns, i)
+      return {fence, 1, 0, ''}
+    end
+  end
+
+  local retryIn = left or expiresIn(lock, taken)
+  return {0, waits and join(queue, token) or 0, retryIn, turns[1] or ''}
+end

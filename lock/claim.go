@@ -2,220 +2,220 @@ package lock
 
 import (
 	"context"
-	_ "embed"
-	"errors"
-	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/binding"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/reply"
 	"github.com/rediskit/rediskit/internal/slot"
 )
 
-var (
-	//go:embed queue.lua
-	queueLua string
-	//go:embed acquire.lua
-	acquireLua string
-	//go:embed release.lua
-	releaseLua string
-	//go:embed renew.lua
-	renewLua string
-	//go:embed inspect.lua
-	inspectLua string
-
-	acquireScript = engine.NewScript(queueLua, acquireLua)
-	releaseScript = engine.NewScript(queueLua, releaseLua)
-	renewScript   = engine.NewScript(renewLua)
-	inspectScript = engine.NewScript(inspectLua)
-)
-
-// claim is one caller's bid for a lock, from its first attempt to its release. It
-// is all that speaks to the server; leases and waiting do not know the scripts.
+// claim is one caller's bid for a lock or a permit, from its first attempt to its release.
+// It knows what the scripts take and answer; leases and waiting do not.
 type claim struct {
 	locker  *Locker
 	op      string
 	key     string
 	token   string
-	keys    []string // the lock, its queue, this claim's record, and the last fence
-	touched bool     // the server may know the token, now or when a late attempt arrives
+	permits int       // among how many holders it may be, or exclusive
+	keys    [4]string // the lock, its queue, the last fence, and this claim's record
+
+	known      bool        // the server may know the token
+	unanswered bool        // an attempt may still arrive
+	releasing  atomic.Bool // a release went unanswered
 }
 
 const queueRole = "lock-queue"
 
-func (c *claim) allKeys() []string {
-	if c.keys == nil {
-		c.keys = []string{c.key, slot.Helper(c.key, queueRole), slot.Helper(c.key, "lock-done-"+c.token), slot.Helper(c.key, "lock-fence")}
-	}
-	return c.keys
+func (l *Locker) newClaim(op, name, token string, permits int) *claim {
+	key := l.client.Prefix() + name
+	keys := [...]string{key, slot.Helper(key, queueRole), slot.Helper(key, "lock-fence"), slot.Helper(key, "lock-done-"+token)}
+	return &claim{locker: l, op: op, key: key, token: token, permits: permits, keys: keys}
 }
 
-// refusal is the answer to an attempt that did not get the lock.
-type refusal struct {
-	retryIn time.Duration // until the holder or the first waiter expires
-	head    string        // the token whose turn it is, if the lock is free
-}
-
+// answer is the server's reply to an attempt.
 type answer struct {
-	fence int64 // 0 if refused
-	refusal
+	fence   int64         // 0 if it was refused
+	known   bool          // the token was in the queue, or a holder
+	retryIn time.Duration // until a holder or the first waiter expires; negative for never
+	head    string        // the token whose turn it is, if there is room
 }
 
 func decodeAnswer(r any) (answer, error) {
 	if fence, ok := r.(int64); ok {
 		return answer{fence: fence}, nil
 	}
-	pair, err := reply.Tuple(r, 2)
+	parts, err := reply.Tuple(r, 4)
 	if err != nil {
 		return answer{}, err
 	}
-	ms, err := reply.Int(pair[0])
-	head, _ := pair[1].(string)
-	return answer{refusal: refusal{time.Duration(ms) * time.Millisecond, head}}, err
+	numbers, err := reply.Slice(reply.Int)(parts[:3])
+	if err != nil {
+		return answer{}, err
+	}
+	head, _ := parts[3].(string)
+	return answer{fence: numbers[0], known: numbers[1] == 1, retryIn: time.Duration(numbers[2]) * time.Millisecond, head: head}, nil
 }
-
-// errNoTurn says nothing about the lock, so for TryLock it is not ErrNotAcquired.
-var errNoTurn = errors.New("all connections for acquiring were busy")
-
-// acquiring leaves connections for renewals, even while all that blocks has its half of the pool.
-var acquiring = &engine.Budget{Share: func(poolSize int) int { return (poolSize - 1) / 2 }}
 
 // attempt asks for the lock once, and with queue joins or stays in its queue. It
 // also takes the token stray out of that. After an error, call withdraw.
-func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, refusal, error) {
-	l := c.locker
+func (c *claim) attempt(ctx context.Context, queue bool, stray string) (*Lease, answer, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, refusal{}, err
+		return nil, answer{}, err
 	}
-	release, err := acquiring.Take(ctx, l.client.Conn(), c.key)
+	done, err := c.locker.takeTurn(ctx, c.key)
 	if err != nil {
-		return nil, refusal{}, fmt.Errorf("%w: %w", errNoTurn, err)
+		return nil, answer{}, err
 	}
-	defer release()
+	defer done()
 
-	ttl := l.options.TTL
-	if l.options.MaxHold > 0 {
-		ttl = min(ttl, l.options.MaxHold)
+	ttl := c.locker.options.firstTTL()
+	args := append(make([]any, 0, 4), c.token, binding.Millis(ttl))
+	if queue {
+		args = append(args, 1)
 	}
-	r := acquireScript.Request(c.op, engine.Guarded, c.allKeys(), c.token, binding.Millis(ttl), queue, stray)
+	if stray != "" {
+		args = append(args, stray)
+	}
+	r := acquireScript.request(c.op, engine.Once, c.keys[:], args...)
 	// The lease counts from before the request. If the reply has used up half of
 	// it, asking again starts it anew.
 	for try := 0; ; try++ {
 		sent := time.Now()
-		a, written, err := replicated(ctx, l, r, decodeAnswer, func(a answer) bool { return a.fence > 0 })
-		c.touched = c.touched || written || queue && err == nil
-		switch took := time.Since(sent); {
+		a, err := c.ask(ctx, r)
+		took := time.Since(sent)
+		c.known = c.known || c.unanswered || a.fence > 0 || queue && err == nil
+		switch {
 		case err != nil || a.fence == 0:
-			return nil, a.refusal, err
+			return nil, a, err
 		case ctx.Err() != nil:
-			return nil, refusal{}, ctx.Err()
+			return nil, a, ctx.Err()
 		case took < ttl/2 || try > 0 && took < trusted(ttl):
-			return newLease(ctx, c, a.fence, sent, ttl), refusal{}, nil
+			return newLease(ctx, c, a.fence, sent), a, nil
 		case try == 2:
-			return nil, refusal{}, fmt.Errorf("%w: the server took %v to answer, and the lease is %v", ErrLost, took, ttl)
+			return nil, a, tooSlow(took, ttl)
 		}
 	}
 }
 
-// renew makes the lock last for at least ttl, and reports whether c still has it.
+func (c *claim) ask(ctx context.Context, r *engine.Request) (a answer, err error) {
+	l := c.locker
+	var unanswered bool
+	if l.options.Replicas == 0 {
+		a, unanswered, err = send(ctx, l.unobserved, r, decodeAnswer)
+		c.unanswered = c.unanswered || unanswered
+		return a, err
+	}
+	err = l.replicated(ctx, r, func(pinned *engine.Client, r *engine.Request) (wrote bool, err error) {
+		a, unanswered, err = engine.NewOp(pinned, r, decodeAnswer).Trace(ctx)
+		c.unanswered = c.unanswered || unanswered
+		c.known = c.known || a.fence > 0
+		return a.fence > 0, err
+	})
+	return a, err
+}
+
+// renewal makes the hold last for at least ttl, and answers whether c still has it.
 // It names no helper key, so that it works while the slot migrates.
-func (c *claim) renew(ctx context.Context, ttl time.Duration) (bool, error) {
-	r := renewScript.Request("lock.Extend", engine.Guarded, []string{c.key}, c.token, binding.Millis(ttl))
-	held, _, err := replicated(ctx, c.locker, r, reply.Bool, func(held bool) bool { return held })
+func (c *claim) renewal(ttl time.Duration) *engine.Request {
+	return renewScript.request(extendOp, engine.Guarded, c.keys[:1], c.token, binding.Millis(ttl))
+}
+
+// renew sends a renewal by itself.
+func (c *claim) renew(ctx context.Context, op string, ttl time.Duration) (held bool, err error) {
+	l := c.locker
+	r := c.renewal(ttl)
+	r.Name = op
+	if l.options.Replicas == 0 {
+		return engine.NewOp(l.direct, r, reply.Bool).Send(ctx)
+	}
+	err = l.replicated(ctx, r, func(pinned *engine.Client, r *engine.Request) (wrote bool, err error) {
+		held, err = engine.NewOp(pinned, r, reply.Bool).Send(ctx)
+		return held, err
+	})
 	return held, err
 }
 
-// replicated runs r and, if it wrote, waits for the replicas. WAIT counts only the
-// writes of its own connection. written says that some attempt wrote, or still may.
-func replicated[T any](
-	ctx context.Context, l *Locker, r *engine.Request, decode func(any) (T, error), wrote func(T) bool,
-) (result T, written bool, err error) {
-	send := func(c *engine.Client, r *engine.Request) (err error) {
-		var unanswered bool
-		result, unanswered, err = engine.NewOp(c, r, decode).Trace(ctx)
-		written = written || unanswered || err == nil && wrote(result)
-		return err
+// release gives up the hold or the place in the queue. The hold stays for keep, if that
+// is positive. It goes on when ctx ends, and after the client is closed.
+//
+// held is false if c was surely no holder. A release that is resent finds the work of its
+// first attempt, and cannot tell that from a loss, so then the lease's timer is the judge.
+func (c *claim) release(ctx context.Context, keep time.Duration, successor *waiter) (held bool, err error) {
+	l := c.locker
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(l.options.TTL, time.Second))
+	defer cancel()
+	via := l.unobserved
+	if via.Conn().Usable(context.Background()) != nil {
+		via = via.PastClose()
 	}
-	if l.options.Replicas == 0 {
-		err = send(l.client, r)
-		return result, written, err
+
+	sent := time.Now()
+	outcome, unanswered, err := send(ctx, via, c.releaseRequest(keep, successor), reply.Int)
+	switch {
+	case outcome > 1:
+		l.room.handOver(successor, grant{fence: outcome, sent: sent})
+	case successor != nil: // its turn may have come all the same
+		successor.wake()
 	}
-	patience := l.options.TTL / 3
-	if timeout := l.client.Conn().ReadTimeout; timeout > 0 {
-		patience = min(patience, timeout/2)
+	if unanswered {
+		c.releasing.Store(true)
 	}
-	wait := &engine.Request{Name: r.Name, Key: r.Key, Effect: engine.Read, Command: "wait", Args: []any{l.options.Replicas, binding.Millis(patience)}}
-	wait.KeysInArgs, wait.Fresh = true, true
-	err = engine.Pin(ctx, l.client, r, func(pinned *engine.Client, r *engine.Request) error {
-		if err := send(pinned, r); err != nil || !wrote(result) {
-			return err
-		}
-		n, err := engine.NewOp(pinned, wait, reply.Int).Send(ctx)
-		if err == nil && n < int64(l.options.Replicas) {
-			err = fmt.Errorf("%w: %d of %d within %v", ErrNotReplicated, n, l.options.Replicas, patience)
-		}
-		return err
-	})
-	return result, written, err
+	return outcome > 0 || c.releasing.Load(), err
 }
 
-// release gives up the lock or the place in its queue, and reports whether c had
-// the lock. The key stays for keep, if that is positive. It goes on when ctx ends.
-func (c *claim) release(ctx context.Context, keep time.Duration) (bool, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(c.locker.options.TTL, time.Second))
-	defer cancel()
-	r := releaseScript.Request("lock.Unlock", engine.Guarded, c.allKeys()[:3], c.token, binding.Millis(max(keep, 0)), channelPrefix)
+func (c *claim) releaseRequest(keep time.Duration, successor *waiter) *engine.Request {
+	keys, args := c.keys[:2], []any{c.token}
+	switch {
+	case keep > 0:
+		args = append(args, binding.Millis(keep))
+	case successor != nil:
+		keys = c.keys[:3]
+		args = append(args, 0, successor.token, binding.Millis(successor.ttl))
+	}
+	if c.unanswered {
+		keys = c.keys[:]
+	}
+	r := releaseScript.request("lock.Unlock", engine.Once, keys, args...)
 	r.FollowUp = withoutHelpers
-	return engine.NewOp(c.locker.client, r, reply.Bool).Send(ctx)
+	return r
 }
 
 // withoutHelpers releases while the slot migrates, and its keys cannot be named
 // together. It leaves no record, and waiters find out by their timers.
 func withoutHelpers(r *engine.Request, _ any, err error) *engine.Request {
-	if !redis.IsTryAgainError(err) {
+	if err == nil || !redis.IsTryAgainError(err) {
 		return nil
 	}
-	return r.Script.Request(r.Name, engine.Once, []string{r.Key}, r.Args...)
+	return r.Script.Request(r.Name, r.Effect, []string{r.Key}, r.Args...)
 }
 
 // withdraw undoes whatever the attempts of a failed acquire have done, or will do
 // if one is still on its way. If the server is slow, it finishes in the background.
 func (c *claim) withdraw(ctx context.Context) {
 	const patience = 250 * time.Millisecond
-	if !c.touched {
+	if !c.known {
 		return
 	}
-	done := make(chan struct{})
+	finished := make(chan struct{})
 	go func() {
-		defer close(done)
-		release, _ := acquiring.Take(context.WithoutCancel(ctx), c.locker.client.Conn(), c.key) // it cannot fail
-		defer release()
-		// If this fails too, the lock and the place in the queue expire.
-		_, _ = c.release(ctx, 0)
+		defer close(finished)
+		// If this fails too, the hold and the place in the queue expire.
+		_ = engine.Recovering(func() error {
+			done, err := c.locker.takeTurn(context.WithoutCancel(ctx), c.key)
+			if err != nil {
+				return err
+			}
+			defer done()
+			_, err = c.release(ctx, 0, nil)
+			return err
+		})
 	}()
 	select {
-	case <-done:
+	case <-finished:
 	case <-time.After(patience):
 	}
-}
-
-func (c *claim) inspectOp(invalid error) client.Op[State] {
-	r := inspectScript.Request(c.op, engine.Read, []string{c.key, slot.Helper(c.key, queueRole)})
-	r.Check(invalid)
-	return client.Op[State](engine.NewOp(c.locker.client, r, func(r any) (s State, err error) {
-		pair, err := reply.Tuple(r, 2)
-		if err != nil {
-			return s, err
-		}
-		if s.TTL, err = binding.DecodeTTL(pair[0]); err != nil && !errors.Is(err, client.ErrNotFound) {
-			return s, err
-		}
-		s.Held = err == nil
-		s.Waiters, err = reply.Int(pair[1])
-		return s, err
-	}))
 }

@@ -9,52 +9,51 @@ import (
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/binding"
+	"github.com/rediskit/rediskit/internal/engine"
 )
 
-// Lease is one acquisition of a lock. It is safe for concurrent use.
+// Lease is one acquisition of a lock or of a permit. It is safe for concurrent use.
 type Lease struct {
 	claim    *claim
 	fence    int64
 	acquired time.Time
+	outer    *Lease // the lease of the context that acquired it
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
+	round    *round // of its next renewal; the renewer guards it
 
-	mu       sync.Mutex
-	until    time.Time   // the holder may rely on the lock before this
-	loss     *time.Timer // fires at until
-	renewal  *time.Timer // nil for a fixed lease
-	failure  error       // of the last renewal
-	released bool        // the server has confirmed it
+	mu          sync.Mutex
+	until       time.Time   // the holder may rely on the lock before this
+	loss        *time.Timer // fires at until
+	ignoreClose func() bool
+	failure     error // of the last renewal
+	released    bool  // the server has confirmed it
 }
 
 // trusted returns for how long after asking for ttl a holder may rely on it. The
 // rest covers drifting clocks and a late timer.
 func trusted(ttl time.Duration) time.Duration { return ttl - ttl/20 - 2*time.Millisecond }
 
-type leaseKey struct{}
-
-func newLease(ctx context.Context, c *claim, fence int64, sent time.Time, ttl time.Duration) *Lease {
-	l := &Lease{claim: c, fence: fence, acquired: sent, until: sent.Add(trusted(ttl))}
+// newLease starts the lease that a request has won which left at sent.
+func newLease(ctx context.Context, c *claim, fence int64, sent time.Time) *Lease {
+	locker := c.locker
+	ttl := locker.options.firstTTL()
+	l := &Lease{claim: c, fence: fence, acquired: sent, outer: FromContext(ctx), until: sent.Add(trusted(ttl))}
 	l.ctx, l.cancel = context.WithCancelCause(context.WithValue(context.WithoutCancel(ctx), leaseKey{}, l))
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.loss = time.AfterFunc(time.Until(l.until), func() { _ = l.check() })
-	if !c.locker.options.NoRenewal {
-		l.renewal = time.AfterFunc(time.Until(sent.Add(ttl/3)), l.renew)
+	l.ignoreClose = locker.client.Conn().AfterClose(func() { l.end(errClosed) })
+	l.mu.Unlock()
+	if !locker.options.NoRenewal {
+		locker.renewer.schedule(l, sent, ttl/3)
 	}
 	return l
 }
 
-// FromContext returns the lease of a context from [Locker.Do], [Locker.TryDo] or
-// [Lease.Context], the innermost if there are several, or nil.
-func FromContext(ctx context.Context) *Lease {
-	l, _ := ctx.Value(leaseKey{}).(*Lease)
-	return l
-}
-
-// Context returns a context that ends with the lease, with ErrLost or ErrReleased
-// as its context.Cause. It has the values of the acquiring context, but not its
-// deadline. While the server keeps the key, it ends before anyone else can acquire.
+// Context returns a context that ends with the lease, with ErrLost or ErrReleased as its
+// context.Cause. It has the values of the acquiring context, but not its deadline. While
+// the server keeps the key, it ends before anyone else can take the holder's place. It
+// also ends, with ErrLost, when the client is closed.
 func (l *Lease) Context() context.Context { return l.ctx }
 
 // Fence returns a number that is higher than that of every earlier lease of the lock.
@@ -63,11 +62,17 @@ func (l *Lease) Fence() int64 { return l.fence }
 // Key returns the full name of the lock's key.
 func (l *Lease) Key() string { return l.claim.key }
 
+// Token returns a text with which [Locker.Resume] takes over the lease, in any process.
+// Whoever has it can extend and release the lock.
+func (l *Lease) Token() string {
+	return ticket{token: l.claim.token, fence: l.fence, unanswered: l.claim.unanswered}.String()
+}
+
 // Extend makes the lock last for at least ttl from now, but not past MaxHold. As with
 // the TTL, the lease ends 5% and 2 ms sooner, in case clocks drift. It gives
 // ErrNotHeld if the lease has ended.
 func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
-	return l.claim.locker.client.Intercept(ctx, "lock.Extend", l.claim.key, func(ctx context.Context) error {
+	return l.claim.locker.client.Intercept(ctx, extendOp, l.claim.key, func(ctx context.Context) error {
 		if err := binding.CheckTTL(ttl); err != nil {
 			return err
 		}
@@ -75,57 +80,52 @@ func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
 	})
 }
 
+const extendOp = "lock.Extend"
+
 func (l *Lease) extend(ctx context.Context, ttl time.Duration) error {
 	if err := l.check(); err != nil {
 		return err
 	}
 	sent := time.Now()
-	if limit := l.claim.locker.options.MaxHold; limit > 0 {
-		ttl = min(ttl, limit-sent.Sub(l.acquired))
-	}
-	held, err := l.claim.renew(ctx, ttl)
+	ttl = l.capped(ttl, sent)
+	held, err := l.claim.renew(ctx, extendOp, ttl)
 	if err == nil && !held {
 		l.end(errTaken)
 	}
+	return l.extended(sent, ttl, err)
+}
+
+// capped returns as much of ttl, counted from now, as MaxHold allows.
+func (l *Lease) capped(ttl time.Duration, now time.Time) time.Duration {
+	limit := l.claim.locker.options.MaxHold
+	if limit == 0 {
+		return ttl
+	}
+	return min(ttl, limit-now.Sub(l.acquired))
+}
+
+// extended notes the outcome of a request for ttl that left at sent.
+func (l *Lease) extended(sent time.Time, ttl time.Duration, failure error) error {
 	// A reply that comes after the timer does not bring the lease back.
 	if ended := l.check(); ended != nil {
 		return ended
 	}
-
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if until := sent.Add(trusted(ttl)); err == nil && until.After(l.until) && l.ctx.Err() == nil {
+	until := sent.Add(trusted(ttl))
+	if failure == nil && until.After(l.until) && l.ctx.Err() == nil {
 		l.until = until
 		l.loss.Reset(time.Until(until))
 	}
-	l.failure = err
-	return err
-}
-
-var errTaken = fmt.Errorf("%w: its key is gone, or has another holder", ErrLost)
-
-// renew sets up the next try before it starts, so that one stalled connection does
-// not cost the lease.
-func (l *Lease) renew() {
-	ttl := l.claim.locker.options.TTL
-	l.renewIn(ttl / 6)
-	if sent := time.Now(); l.extend(l.ctx, ttl) == nil {
-		l.renewIn(ttl/3 - time.Since(sent))
-	}
-}
-
-func (l *Lease) renewIn(d time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.ctx.Err() == nil {
-		l.renewal.Reset(d)
-	}
+	l.failure = failure
+	return failure
 }
 
 // check ends the lease if its time is up, and returns why it has ended, or nil.
 func (l *Lease) check() error {
 	l.mu.Lock()
-	expired, failure := !time.Now().Before(l.until), l.failure
+	expired := !time.Now().Before(l.until)
+	failure := l.failure
 	l.mu.Unlock()
 	switch {
 	case expired && failure != nil:
@@ -139,26 +139,33 @@ func (l *Lease) check() error {
 // end ends the lease, unless it has ended.
 func (l *Lease) end(cause error) {
 	l.mu.Lock()
-	first := l.ctx.Err() == nil
+	if l.ctx.Err() != nil {
+		l.mu.Unlock()
+		return
+	}
 	l.cancel(cause)
 	l.loss.Stop()
-	if l.renewal != nil {
-		l.renewal.Stop()
-	}
+	l.ignoreClose()
 	l.mu.Unlock()
-	if first && errors.Is(cause, ErrLost) {
+	l.claim.locker.renewer.forget(l)
+	if errors.Is(cause, ErrLost) {
 		l.reportLoss(cause)
 	}
 }
 
 func (l *Lease) reportLoss(cause error) {
-	e := client.Event{Kind: client.LeaseLost, Key: l.claim.key, Duration: time.Since(l.acquired), Err: cause}
-	l.claim.locker.client.Notify(context.WithoutCancel(l.ctx), e)
+	event := client.Event{Kind: client.LeaseLost, Key: l.claim.key, Duration: time.Since(l.acquired), Err: cause}
+	// On a timer's goroutine, nobody else could recover from the observer's panic.
+	_ = engine.Recovering(func() error {
+		l.claim.locker.client.Notify(context.WithoutCancel(l.ctx), event)
+		return nil
+	})
 }
 
-// Unlock ends the lease and releases the lock, even if ctx has ended. It gives
-// ErrLost if the lease had been lost; it never touches another holder's lock. After
-// a success, it does nothing and succeeds again.
+// Unlock ends the lease and releases the lock, even if ctx has ended, and after the client
+// is closed for as long as go-redis is open. It gives ErrLost if the lock was not held until
+// then; it never touches another holder's lock. After a success, it does nothing and
+// succeeds again.
 func (l *Lease) Unlock(ctx context.Context) error {
 	// Whatever an interceptor does, the renewals must stop.
 	defer l.end(ErrReleased)
@@ -168,39 +175,46 @@ func (l *Lease) Unlock(ctx context.Context) error {
 func (l *Lease) unlock(ctx context.Context) error {
 	l.mu.Lock()
 	released := l.released
+	inTime := time.Now().Before(l.until)
 	l.mu.Unlock()
 	if released {
 		return nil
 	}
 
 	// The context ends first: the next holder may start as soon as the key is gone.
-	_ = l.check()
-	l.end(ErrReleased)
-	held, err := l.claim.release(ctx, l.claim.locker.options.MinHold-time.Since(l.acquired))
-	switch cause := context.Cause(l.ctx); {
-	case errors.Is(cause, ErrLost):
-		err = cause
-	case err == nil && !held:
-		err = errTaken
-		l.reportLoss(err)
-	case err == nil:
-		l.mu.Lock()
-		l.released = true
-		l.mu.Unlock()
+	if !inTime {
+		_ = l.check()
 	}
-	return err
+	l.end(ErrReleased)
+	keep := l.claim.locker.options.MinHold - time.Since(l.acquired)
+	held, err := l.claim.release(ctx, keep, l.successor())
+
+	cause := context.Cause(l.ctx)
+	onlyClosed := errors.Is(cause, errClosed) && inTime && held
+	switch {
+	case errors.Is(cause, ErrLost) && !onlyClosed:
+		return cause
+	case err != nil:
+		return err
+	case !held:
+		l.reportLoss(errTaken)
+		return errTaken
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.released = true
+	return nil
 }
 
-// run calls fn and then unlocks, however fn ends.
-func (l *Lease) run(ctx context.Context, fn func(context.Context) error) (err error) {
-	work, cancel := context.WithCancelCause(context.WithValue(ctx, leaseKey{}, l))
-	stop := context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })
-	defer func() {
-		stop()
-		cancel(ErrReleased)
-		if failed := l.Unlock(ctx); failed != nil {
-			err = errors.Join(err, failed)
-		}
-	}()
-	return fn(work)
+// successor returns the waiter to which the release may pass the lock, or nil.
+func (l *Lease) successor() *waiter {
+	c := l.claim
+	if c.locker.options.Replicas > 0 { // its acquire must be confirmed
+		return nil
+	}
+	next := c.locker.room.next(c.key)
+	if next != nil && next.shares && c.permits == exclusive { // the key must change its type
+		return nil
+	}
+	return next
 }

@@ -5,39 +5,54 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 const (
-	// channelPrefix and a Locker's id make the channel on which its waiters are woken.
-	channelPrefix = "rediskit:lock:"
-
 	// heartbeat is how often a Locker's first waiter for a key asks again. That keeps
-	// all of them alive in the queue (ALIVE in acquire.lua), and makes up for lost
+	// all of them alive in the queue (ALIVE in queue.lua), and makes up for lost
 	// messages and for holders that publish none.
 	heartbeat = 600 * time.Millisecond
 	// deafPoll takes its place while there is no working subscription.
 	deafPoll = 100 * time.Millisecond
-	// linger keeps the subscription between the waits of a busy lock.
-	linger = 50 * time.Millisecond
 )
 
-// waitingRoom holds the waiters of a Locker, and the subscription that wakes them.
+// waitingRoom holds the waiters of a Locker, and decides when each asks the server again.
 type waitingRoom struct {
-	rdb     redis.UniversalClient
-	channel string
+	subscribe subscribeFunc
 
 	mu           sync.Mutex
 	byToken      map[string]*waiter
-	lines        map[string]*list.List // by key, in the order of arrival
-	subscription *subscription         // nil if there is none
+	lines        map[string]*line // by key
+	subscription *subscription    // nil if there is none
+}
+
+// line is the waiters for one key, in the order of their arrival.
+type line struct {
+	waiters list.List
+	alarm   *time.Timer // wakes the first at due; nil until somebody has slept
+	due     time.Time
 }
 
 type waiter struct {
 	key, token string
-	place      *list.Element
-	woken      chan struct{}
+	ttl        time.Duration // for which it asks
+	shares     bool          // it may be one of several holders
+
+	woken  chan struct{}
+	line   *line
+	place  *list.Element
+	queued bool  // as far as is known, it is in the server's queue
+	given  grant // by a release that has passed the lock to it
+}
+
+// grant is a hold that a request has won which left at sent.
+type grant struct {
+	fence int64
+	sent  time.Time
+}
+
+func newWaitingRoom(subscribe subscribeFunc) *waitingRoom {
+	return &waitingRoom{subscribe: subscribe, byToken: make(map[string]*waiter), lines: make(map[string]*line)}
 }
 
 func (w *waiter) wake() {
@@ -47,53 +62,88 @@ func (w *waiter) wake() {
 	}
 }
 
-type subscription struct {
-	stop    context.CancelFunc
-	idle    *time.Timer // set while nobody waits
-	working bool
-}
+func (l *line) first() *waiter { return l.waiters.Front().Value.(*waiter) }
 
 // enter comes before the first attempt, so that no message can be missed.
-func (r *waitingRoom) enter(key, token string) *waiter {
-	w := &waiter{key: key, token: token, woken: make(chan struct{}, 1)}
+func (r *waitingRoom) enter(w *waiter) {
+	w.woken = make(chan struct{}, 1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.byToken == nil {
-		r.byToken, r.lines = make(map[string]*waiter), make(map[string]*list.List)
+	w.line = r.lines[w.key]
+	if w.line == nil {
+		w.line = new(line)
+		r.lines[w.key] = w.line
 	}
-	if r.lines[key] == nil {
-		r.lines[key] = list.New()
-	}
-	r.byToken[token], w.place = w, r.lines[key].PushBack(w)
-	return w
+	w.place = w.line.waiters.PushBack(w)
+	r.byToken[w.token] = w
 }
 
-func (r *waitingRoom) leave(w *waiter) {
+func (r *waitingRoom) leave(w *waiter, acquired bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	line := r.lines[w.key]
-	wasFirst := line.Front() == w.place
-	line.Remove(w.place)
+	l := w.line
+	wasFirst := l.first() == w
+	l.waiters.Remove(w.place)
 	delete(r.byToken, w.token)
 	switch {
-	case line.Len() == 0:
+	case l.waiters.Len() == 0:
 		delete(r.lines, w.key)
-	case wasFirst: // the next takes over the heartbeat
-		line.Front().Value.(*waiter).wake()
+		if l.alarm != nil {
+			l.alarm.Stop()
+		}
+	case wasFirst && (!acquired || w.shares && !r.hears()):
+		// It may have been woken for all, or have left room of which no message will tell.
+		l.first().wake()
+	case acquired:
+		r.setAlarm(l, w.ttl) // the new holder may let it expire
 	}
+	if len(r.byToken) == 0 {
+		r.unsubscribeSoon()
+	}
+}
 
-	if sub := r.subscription; sub != nil && sub.idle == nil && len(r.byToken) == 0 {
-		var idle *time.Timer
-		idle = time.AfterFunc(linger, func() {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			if sub.idle == idle {
-				sub.stop()
-				r.subscription = nil
+// answered notes the server's answer to an attempt of w. If that shows that the server has
+// lost the line's places, as it does in a long pause, all ask again at once. One by one, each
+// would come behind all who were served before it and have come back.
+func (r *waitingRoom) answered(w *waiter, granted, known bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !known && (w.queued || granted && !w.shares) {
+		for place := w.line.waiters.Front(); place != nil; place = place.Next() {
+			other := place.Value.(*waiter)
+			if other != w && other.queued {
+				other.queued = false
+				other.wake()
 			}
-		})
-		sub.idle = idle
+		}
 	}
+	w.queued = !granted
+}
+
+// next returns the waiter for key whose turn is likely to come first, or nil.
+func (r *waitingRoom) next(key string) *waiter {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l := r.lines[key]
+	if l == nil {
+		return nil
+	}
+	for place := l.waiters.Front(); place != nil; place = place.Next() {
+		w := place.Value.(*waiter)
+		if w.given.fence == 0 {
+			return w
+		}
+	}
+	return nil
+}
+
+// handOver tells w that it holds the lock. If w has left meanwhile, it has either found
+// that out by itself, or withdrawn.
+func (r *waitingRoom) handOver(w *waiter, given grant) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w.given = given
+	w.wake()
 }
 
 // wake wakes the waiter that has token, and reports whether there is one.
@@ -107,79 +157,54 @@ func (r *waitingRoom) wake(token string) bool {
 	return w != nil
 }
 
-// sleep returns true when w should ask again, or false when ctx has ended. A
-// negative retryIn means that the holder does not expire.
-func (r *waitingRoom) sleep(ctx context.Context, w *waiter, retryIn time.Duration) bool {
+// sleep returns when w should ask again, has been given the lock, or ctx has ended. A
+// negative retryIn means that no holder expires.
+func (r *waitingRoom) sleep(ctx context.Context, w *waiter, retryIn time.Duration) grant {
 	r.mu.Lock()
 	r.listen()
-	first, interval := r.lines[w.key].Front() == w.place, heartbeat
-	if !r.subscription.working {
-		interval = deafPoll
-	}
+	r.setAlarm(w.line, retryIn)
 	r.mu.Unlock()
 
-	var timer <-chan time.Time
-	if first {
-		if retryIn >= 0 {
-			interval = min(interval, retryIn+time.Millisecond)
-		}
-		timer = time.After(interval)
-	}
 	select {
 	case <-w.woken:
-	case <-timer:
 	case <-ctx.Done():
-		return false
 	}
-	return true
-}
 
-// listen makes sure that there is a subscription, and that it stays. r is locked.
-func (r *waitingRoom) listen() {
-	switch {
-	case r.subscription == nil:
-		ctx, stop := context.WithCancel(context.Background())
-		r.subscription = &subscription{stop: stop}
-		go r.receive(ctx, r.subscription)
-	case r.subscription.idle != nil:
-		r.subscription.idle.Stop()
-		r.subscription.idle = nil
-	}
-}
-
-// receive reads the subscription itself, because go-redis's channel API hides a
-// refusal to subscribe.
-func (r *waitingRoom) receive(ctx context.Context, sub *subscription) {
-	pubsub := r.rdb.Subscribe(ctx, r.channel)
-	context.AfterFunc(ctx, func() { _ = pubsub.Close() })
-	for ctx.Err() == nil {
-		received, err := pubsub.Receive(ctx)
-		switch received := received.(type) {
-		case *redis.Message:
-			r.wake(received.Payload)
-		case *redis.Subscription:
-			r.setWorking(sub, true)
-		}
-		if err != nil { // the next Receive connects again
-			r.setWorking(sub, false)
-			select {
-			case <-time.After(deafPoll):
-			case <-ctx.Done():
-			}
-		}
-	}
-}
-
-// setWorking wakes the first of each line on a change, since a message may have
-// been lost.
-func (r *waitingRoom) setWorking(sub *subscription, working bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if sub.working == working || sub != r.subscription {
+	given := w.given
+	w.given = grant{}
+	return given
+}
+
+// setAlarm makes sure that the first of l asks again at the next heartbeat, or just after
+// expiresIn if that is sooner. r is locked.
+func (r *waitingRoom) setAlarm(l *line, expiresIn time.Duration) {
+	wait := deafPoll
+	if r.hears() {
+		wait = heartbeat
+	}
+	if expiresIn >= 0 {
+		wait = min(wait, expiresIn+time.Millisecond)
+	}
+	due := time.Now().Add(wait)
+	switch {
+	case l.alarm == nil:
+		l.alarm = time.AfterFunc(wait, func() { r.ring(l) })
+	case l.due.IsZero() || due.Before(l.due):
+		l.alarm.Reset(wait)
+	default:
 		return
 	}
-	sub.working = working
-	for _, line := range r.lines {
-		line.Front().Value.(*waiter).wake()
+	l.due = due
+}
+
+// ring wakes the first of l, which sets the alarm again when it sleeps or leaves.
+func (r *waitingRoom) ring(l *line) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l.due = time.Time{}
+	if l.waiters.Len() > 0 {
+		l.first().wake()
 	}
 }

@@ -100,7 +100,7 @@ func (c *Conn) nodeAfter(ctx context.Context, key string, previous error) (node 
 	return node, false, err
 }
 
-// pinned is the part of a client that single commands use.
+// pinned is the part of a client that single commands and a [Runner] use.
 type pinned struct {
 	redis.UniversalClient
 	tx     *redis.Tx
@@ -114,3 +114,6 @@ func (p pinned) Process(ctx context.Context, cmd redis.Cmder) error {
 	}
 	return p.tx.Process(ctx, cmd)
 }
+
+// Pipeline sends no ASKING, so it is for one server only.
+func (p pinned) Pipeline() redis.Pipeliner { return p.tx.Pipeline() }

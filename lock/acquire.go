@@ -1,0 +1,149 @@
+package lock
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/engine"
+)
+
+// This file has the three ways from a claim to a lease: try, wait and resume.
+
+// acquire makes a claim, and lets get turn it into a lease as one call of the public API.
+func (l *Locker) acquire(ctx context.Context, op, name string, permits int, get func(*claim, context.Context) (*Lease, error)) (*Lease, error) {
+	c := l.newClaim(op, name, newToken(l.id, l.serial.Add(1), permits), permits)
+	lease, err := engine.Intercepted(ctx, l.client, op, c.key, func(ctx context.Context) (*Lease, error) {
+		if l.invalid != nil {
+			return nil, l.invalid
+		}
+		return get(c, ctx)
+	})
+	if lease != nil && err != nil { // an interceptor has failed the call
+		_ = lease.unlock(ctx)
+		return nil, err
+	}
+	return lease, err
+}
+
+func (c *claim) try(ctx context.Context) (*Lease, error) {
+	lease, _, err := c.attempt(ctx, false, "")
+	if lease != nil {
+		return lease, nil
+	}
+	c.withdraw(ctx)
+	return nil, cmp.Or(err, ErrNotAcquired)
+}
+
+func (c *claim) wait(ctx context.Context) (*Lease, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if c.reenters(ctx) {
+		return nil, ErrReentered
+	}
+	began := time.Now()
+	lease, waited, err := c.standInLine(ctx)
+	if err != nil {
+		err = c.locker.client.Named(ctx, c.op, c.key, whyWaitFailed(ctx, waited, err))
+		c.withdraw(ctx)
+	}
+	if waited {
+		c.locker.client.Notify(ctx, client.Event{Kind: client.LockWaited, Key: c.key, Duration: time.Since(began), Err: err})
+	}
+	return lease, err
+}
+
+// reenters reports whether c could be left waiting for leases of its own context. That
+// includes a reader inside a reader, since a writer may have queued between them.
+func (c *claim) reenters(ctx context.Context) bool {
+	held := 0
+	for lease := FromContext(ctx); lease != nil; lease = lease.outer {
+		other := lease.claim
+		if other.key != c.key || lease.ctx.Err() != nil || !other.locker.client.Conn().Same(c.locker.client.Conn()) {
+			continue
+		}
+		held++
+		if held >= c.permits || other.permits == exclusive || other.permits == readers {
+			return true
+		}
+	}
+	return false
+}
+
+// whyWaitFailed gives ErrNotAcquired if the end of ctx is what stopped the wait. A server
+// that could not be reached at all keeps its own error.
+func whyWaitFailed(ctx context.Context, waited bool, err error) error {
+	ended := ctx.Err()
+	deadline, hasDeadline := ctx.Deadline()
+	if ended == nil && hasDeadline && !time.Now().Before(deadline) {
+		ended = context.DeadlineExceeded // a connection can notice it before ctx does
+	}
+	if ended == nil {
+		return err
+	}
+	interrupted := errors.Is(err, client.ErrUnknownOutcome) || errors.Is(err, ended) && !engine.Transient(err)
+	if waited || interrupted {
+		return fmt.Errorf("%w: %w", ErrNotAcquired, ended)
+	}
+	return err
+}
+
+func (c *claim) standInLine(ctx context.Context) (lease *Lease, waited bool, err error) {
+	l := c.locker
+	w := &waiter{key: c.key, token: c.token, ttl: l.options.firstTTL(), shares: c.permits != exclusive}
+	l.room.enter(w)
+	defer func() { l.room.leave(w, lease != nil) }()
+	for stray := ""; ; waited = true {
+		lease, a, err := c.attempt(ctx, true, stray)
+		switch {
+		case err == nil:
+			l.room.answered(w, a.fence > 0, a.known)
+		case redis.IsTryAgainError(err): // the slot is migrating, and its keys are apart for now
+			a = answer{retryIn: deafPoll}
+		default:
+			return nil, waited, err
+		}
+		if lease != nil {
+			return lease, waited, nil
+		}
+
+		// If the turn belongs to this Locker, its message was lost, or its waiter has
+		// left and could not say so.
+		stray = ""
+		if strings.HasPrefix(a.head, l.id) && !l.room.wake(a.head) {
+			stray = a.head
+			continue
+		}
+		given := l.room.sleep(ctx, w, a.retryIn)
+		if given.fence > 0 && ctx.Err() == nil && time.Since(given.sent) < w.ttl/2 {
+			return newLease(ctx, c, given.fence, given.sent), true, nil
+		}
+	}
+}
+
+func (c *claim) resume(ctx context.Context, fence int64) (*Lease, error) {
+	ttl := c.locker.options.firstTTL()
+	sent := time.Now()
+	held, err := c.renew(ctx, c.op, ttl)
+	took := time.Since(sent)
+	switch {
+	case err != nil:
+		return nil, err
+	case !held:
+		return nil, errTaken
+	case took >= trusted(ttl):
+		return nil, tooSlow(took, ttl)
+	}
+	return newLease(ctx, c, fence, sent), nil
+}
+
+func tooSlow(took, ttl time.Duration) error {
+	return fmt.Errorf("%w: the server took %v to answer, and the lease is %v", ErrLost, took, ttl)
+}
