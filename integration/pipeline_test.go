@@ -116,6 +116,7 @@ func TestACallerLeavesAutoAtOnce(t *testing.T) {
 			go func() { result <- dropped(bound.NewValue[int](auto, name).IncrBy(ctx, 1)) }()
 			return result
 		}
+		lease := must(lock.New(auto, lock.Options{}).Lock(ctx, "l"))
 		// Stalled round trips fill the lane; the first is its caller's own.
 		var traps []*harness.Trap
 		var results []<-chan error
@@ -136,13 +137,14 @@ func TestACallerLeavesAutoAtOnce(t *testing.T) {
 		assert.ErrorIs(e, sent, client.ErrUnknownOutcome)
 		assert.ErrorIs(e, sent, context.Canceled)
 
-		// A lock does not wait behind them.
-		e.ok(lock.New(auto, lock.Options{}).Do(ctx, "l", func(ctx context.Context) error { return lock.FromContext(ctx).Extend(ctx, time.Minute) }))
+		// A renewal does not wait behind them.
+		e.ok(lease.Extend(ctx, time.Minute))
 		for _, trap := range traps {
 			trap.Release()
 		}
 		e.ok(<-results[0])
 		e.ok(<-patient)
+		e.ok(lease.Unlock(ctx))
 		e.is(0)(e.rdb.Exists(ctx, c.Key("unsent")).Result())
 	})
 }

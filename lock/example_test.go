@@ -80,3 +80,79 @@ func ExampleLease_Fence() {
 	// paused holder: refused
 	// <nil> true
 }
+
+func ExampleLocker_Resume() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	// One process takes the lock, and sends the token along with the job.
+	lease, err := lock.New(c, lock.Options{TTL: time.Minute, NoRenewal: true}).Lock(ctx, "export:7")
+	if err != nil {
+		panic(err)
+	}
+	token := lease.Token()
+
+	// Another takes it over.
+	resumed, err := lock.New(c, lock.Options{}).Resume(ctx, "export:7", token)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(resumed.Fence() == lease.Fence(), resumed.Unlock(ctx))
+	// Output:
+	// true <nil>
+}
+
+func ExampleSemaphore() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	slots := lock.NewSemaphore(c, 2, lock.Options{})
+	for range 3 {
+		lease, err := slots.TryAcquire(ctx, "exports")
+		fmt.Println(err == nil)
+		if err == nil {
+			defer lease.Unlock(ctx) //nolint:errcheck // a permit that is not given back expires
+		}
+	}
+	// Output:
+	// true
+	// true
+	// false
+}
+
+func ExampleRW() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	rw := lock.NewRW(c, lock.Options{})
+	work := func(context.Context) error { return nil }
+	err := rw.RDo(ctx, "catalog", func(context.Context) error {
+		fmt.Println("another reader:", rw.TryRDo(ctx, "catalog", work) == nil)
+		fmt.Println("a writer:", rw.TryDo(ctx, "catalog", work) == nil)
+		return nil
+	})
+	fmt.Println(err)
+	// Output:
+	// another reader: true
+	// a writer: false
+	// <nil>
+}
+
+func ExampleLimiter() {
+	c, stop := testclient.New() // in a program: client.New(rdb)
+	defer stop()
+	ctx := context.Background()
+
+	logins := lock.NewLimiter(c, lock.Rate{Count: 2, Per: time.Hour})
+	for range 3 {
+		d, err := logins.Allow(ctx, "logins:ann")
+		fmt.Println(d.Allowed, d.Remaining, d.RetryAfter.Round(time.Minute), err)
+	}
+	// Output:
+	// true 1 0s <nil>
+	// true 0 0s <nil>
+	// false 0 30m0s <nil>
+}
