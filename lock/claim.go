@@ -105,7 +105,7 @@ func (c *claim) ask(ctx context.Context, r *engine.Request) (a answer, err error
 	l := c.locker
 	var unanswered bool
 	if l.options.Replicas == 0 {
-		a, unanswered, err = send(ctx, l.unobserved, r, decodeAnswer)
+		a, unanswered, err = send(ctx, l.unobserved, r, decodeAnswer, l.options.patience())
 		c.unanswered = c.unanswered || unanswered
 		return a, err
 	}
@@ -146,15 +146,19 @@ func (c *claim) renew(ctx context.Context, op string, ttl time.Duration) (held b
 // first attempt, and cannot tell that from a loss, so then the lease's timer is the judge.
 func (c *claim) release(ctx context.Context, keep time.Duration, successor *waiter) (held bool, err error) {
 	l := c.locker
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(l.options.TTL, time.Second))
-	defer cancel()
+	ctx = context.WithoutCancel(ctx)
+	if l.client.Conn().ReadTimeout <= 0 { // nothing else would end it
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, l.options.patience())
+		defer cancel()
+	}
 	via := l.unobserved
-	if via.Conn().Usable(context.Background()) != nil {
+	if via.Conn().Usable(ctx) != nil {
 		via = via.PastClose()
 	}
 
 	sent := time.Now()
-	outcome, unanswered, err := send(ctx, via, c.releaseRequest(keep, successor), reply.Int)
+	outcome, unanswered, err := send(ctx, via, c.releaseRequest(keep, successor), reply.Int, l.options.patience())
 	switch {
 	case outcome > 1:
 		l.room.handOver(successor, grant{fence: outcome, sent: sent})

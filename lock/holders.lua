@@ -43,18 +43,6 @@ local function expireWithLast(lock)
   call('PEXPIRE', lock, last - milliseconds())
 end
 
--- nextFence follows the clock, so that its key may expire. The key matters only while the
--- clock stands still or runs back.
-local function nextFence(fences, ttl)
-  local now, kept = microseconds(), ttl + 60000
-  local previous = tonumber(call('SET', fences, now, 'PX', kept, 'GET')) or 0
-  if previous < now then
-    return now
-  end
-  call('SET', fences, previous + 1, 'PX', kept)
-  return previous + 1
-end
-
 -- grant makes token a holder, and returns its fence.
 local function grant(lock, fences, token, ttl)
   if permits(token) then

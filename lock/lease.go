@@ -24,7 +24,7 @@ type Lease struct {
 
 	mu          sync.Mutex
 	until       time.Time   // the holder may rely on the lock before this
-	loss        *time.Timer // fires at until
+	loss        *time.Timer // fires at until; nil before watch
 	ignoreClose func() bool
 	failure     error // of the last renewal
 	released    bool  // the server has confirmed it
@@ -41,13 +41,24 @@ func newLease(ctx context.Context, c *claim, fence int64, sent time.Time) *Lease
 	l := &Lease{claim: c, fence: fence, acquired: sent, outer: FromContext(ctx), until: sent.Add(trusted(ttl))}
 	l.ctx, l.cancel = context.WithCancelCause(context.WithValue(context.WithoutCancel(ctx), leaseKey{}, l))
 	l.mu.Lock()
-	l.loss = time.AfterFunc(time.Until(l.until), func() { _ = l.check() })
 	l.ignoreClose = locker.client.Conn().AfterClose(func() { l.end(errClosed) })
 	l.mu.Unlock()
-	if !locker.options.NoRenewal {
+	if locker.options.NoRenewal {
+		l.watch()
+	} else {
 		locker.renewer.schedule(l, sent, ttl/3)
 	}
 	return l
+}
+
+// watch starts the timer that ends the lease. A lease that is renewed needs it only from its
+// first round on, which most never reach; the benchmark's lock/distinct/auto shows the saving.
+func (l *Lease) watch() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.loss == nil && l.ctx.Err() == nil {
+		l.loss = time.AfterFunc(time.Until(l.until), func() { _ = l.check() })
+	}
 }
 
 // Context returns a context that ends with the lease, with ErrLost or ErrReleased as its
@@ -115,7 +126,9 @@ func (l *Lease) extended(sent time.Time, ttl time.Duration, failure error) error
 	until := sent.Add(trusted(ttl))
 	if failure == nil && until.After(l.until) && l.ctx.Err() == nil {
 		l.until = until
-		l.loss.Reset(time.Until(until))
+		if l.loss != nil {
+			l.loss.Reset(time.Until(until))
+		}
 	}
 	l.failure = failure
 	return failure
@@ -144,7 +157,9 @@ func (l *Lease) end(cause error) {
 		return
 	}
 	l.cancel(cause)
-	l.loss.Stop()
+	if l.loss != nil {
+		l.loss.Stop()
+	}
 	l.ignoreClose()
 	l.mu.Unlock()
 	l.claim.locker.renewer.forget(l)

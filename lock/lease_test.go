@@ -15,7 +15,7 @@ import (
 
 // offline returns a Locker that has no server, and calls renew for its rounds.
 func offline(t *testing.T, o Options, renew func([]*Lease)) (*Locker, *client.Client) {
-	rdb := redis.NewClient(new(redis.Options))
+	rdb := redis.NewClient(&redis.Options{Addr: "127.0.0.1:0"}) // it is never dialled
 	t.Cleanup(func() { _ = rdb.Close() })
 	c := client.New(rdb)
 	l := New(c, o)

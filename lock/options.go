@@ -51,3 +51,7 @@ func (o Options) firstTTL() time.Duration {
 	}
 	return o.TTL
 }
+
+// patience is for how long an unanswered request is worth resending. After that, whatever
+// it has done has expired.
+func (o Options) patience() time.Duration { return max(o.TTL, time.Second) }

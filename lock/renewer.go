@@ -87,6 +87,7 @@ func (r *renewer) start(due *round) {
 	r.mu.Unlock()
 	now := time.Now()
 	for _, l := range leases {
+		l.watch()
 		r.schedule(l, now, l.claim.locker.options.TTL/6)
 	}
 	r.renew(leases)

@@ -10,6 +10,12 @@ import (
 var (
 	//go:embed clock.lua
 	clockLua string
+	//go:embed fence.lua
+	fenceLua string
+	//go:embed acquire_free.lua
+	acquireFreeLua string
+	//go:embed release_plain.lua
+	releasePlainLua string
 	//go:embed holders.lua
 	holdersLua string
 	//go:embed queue.lua
@@ -27,15 +33,15 @@ var (
 	//go:embed inspect.lua
 	inspectLua string
 
-	acquireScript = newScript(clockLua, holdersLua, queueLua, acquireLua)
-	releaseScript = newScript(clockLua, holdersLua, queueLua, releaseLua)
-	renewScript   = newScript(clockLua, holdersLua, renewLua)
+	acquireScript = newScript(clockLua, fenceLua, acquireFreeLua, holdersLua, queueLua, acquireLua)
+	releaseScript = newScript(releasePlainLua, clockLua, fenceLua, holdersLua, queueLua, releaseLua)
+	renewScript   = newScript(clockLua, fenceLua, holdersLua, renewLua)
 	limitScript   = newScript(clockLua, limitLua)
 	inspectScript = engine.NewScript(inspectLua)
 )
 
 // script is Lua that defines a function run, in one form that calls it once, and in another
-// that calls it for each of many requests.
+// that calls it for each of many requests. The variable calls says how many there are.
 type script struct {
 	once, each *engine.Script
 	merge      engine.Merge
@@ -47,8 +53,8 @@ const mergedArgs = 600
 func newScript(parts ...string) *script {
 	source := strings.Join(parts, "")
 	s := &script{
-		once: engine.NewScript(source, "return run(KEYS, ARGV)"),
-		each: engine.NewScript(source, eachLua),
+		once: engine.NewScript("local calls = 1\n", source, "return run(KEYS, ARGV)"),
+		each: engine.NewScript("local calls = table.remove(ARGV) + 0\n", source, eachLua),
 	}
 	s.merge = engine.Merge{Limit: mergedArgs, AcrossKeys: true, WithHelpers: true, Refusable: true, Topic: shape, Join: s.join}
 	return s

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/binding"
@@ -34,15 +35,19 @@ func (l *Locker) takeTurn(ctx context.Context, key string) (done func(), err err
 
 // send runs an acquire or a release, and reports whether an attempt went unanswered, and so
 // may have run or may still. Both are safe to resend, but a shared round trip would not tell
-// that it has done so. Hence r has the effect Once, and is resent from here.
+// that it has done so. Hence r has the effect Once, and is resent from here, for as long as patience.
 //
 // c must have no observer. The error is left for the public call to name and report.
-func send[T any](ctx context.Context, c *engine.Client, r *engine.Request, decode func(any) (T, error)) (result T, unanswered bool, err error) {
+func send[T any](
+	ctx context.Context, c *engine.Client, r *engine.Request, decode func(any) (T, error), patience time.Duration,
+) (result T, unanswered bool, err error) {
 	result, err = engine.NewOp(c, r, decode).Send(ctx)
 	unanswered = errors.Is(err, client.ErrUnknownOutcome)
 	if !unanswered || !engine.Transient(err) {
 		return result, unanswered, errors.Unwrap(err)
 	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	again := *r
 	again.Effect = engine.Guarded
 	result, failed := engine.NewOp(c.WithDispatcher(nil), &again, decode).Send(ctx)

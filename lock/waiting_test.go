@@ -114,9 +114,9 @@ func TestTheSubscriptionEndsSoonAfterTheLastWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, waiters, subscriptions := roomWith(t, 1, true)
 		r.leave(waiters[0], false)
-		time.Sleep(linger - 1)
+		time.Sleep(linger - time.Nanosecond)
 		assert.EqualValues(t, 1, subscriptions.Load())
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		synctest.Wait()
 		assert.Zero(t, subscriptions.Load())
 		assert.Empty(t, r.lines)
