@@ -59,12 +59,12 @@ func TestAnotherLibrarysExpiringKeyCountsAsHeld(t *testing.T) {
 		e.needs(harness.Locks)
 		key, locks, slots := e.c.Key("l"), e.locker(lock.Options{}), lock.NewSemaphore(e.c, 5, lock.Options{})
 		for _, write := range [][]any{{"hset", key, "thread", 1}, {"zadd", key, 1, "thread"}} {
-			e.ok(e.rdb.Do(ctx, write...).Err())
+			e.ok(e.rdb.Do(ctx, slices.Clone(write)...).Err())
 			e.fails(client.ErrWrongType)(slots.Acquire(ctx, "l"))
 			e.ok(e.rdb.Expire(ctx, key, time.Minute).Err())
 			e.fails(lock.ErrNotAcquired)(locks.TryLock(ctx, "l"))
 			e.fails(lock.ErrNotAcquired)(slots.TryAcquire(ctx, "l"))
-			e.is(0)(e.rdb.Do(ctx, write...).Int()) // it is untouched
+			e.is(0)(e.rdb.Do(ctx, slices.Clone(write)...).Int()) // it is untouched
 			if write[0] == "hset" {
 				queueUp(e, []*lock.Locker{locks}, func() { e.ok(e.rdb.Del(ctx, key).Err()) })
 			}

@@ -104,7 +104,7 @@ func TestLocksShareRoundTripsAndScriptsThroughAuto(t *testing.T) {
 
 func TestALockPassesWithinALockerInOneRoundTrip(t *testing.T) {
 	onRealRedis(t, func(e *env) {
-		c, proxy := e.proxied()
+		c := e.c
 		locks := lock.New(c, lock.Options{})
 		e.ok(locks.Do(ctx, "l", nothing))
 		holder := must(locks.Lock(ctx, "l"))
@@ -113,22 +113,24 @@ func TestALockPassesWithinALockerInOneRoundTrip(t *testing.T) {
 		go func() { next <- must(locks.WithTTL(time.Hour).Lock(ctx, "l")) }()
 		awaitState(e, true, 1)
 
-		// The server is asked behind the Locker's back, the moment that the release has returned.
-		var heldAfterRelease atomic.Bool
+		// The reply to the release is the successor's fence.
+		var handedOver atomic.Int64
+		token, _, _ := strings.Cut(holder.Token(), ".")
 		c.Redis().AddHook(around(func(cmds []redis.Cmder, send func() error) error {
 			err := send()
-			token, _, _ := strings.Cut(holder.Token(), ".")
-			if slices.Contains(cmds[0].Args(), any(token)) {
-				heldAfterRelease.Store(e.rdb.PTTL(ctx, holder.Key()).Val() > time.Minute)
-				proxy.Swallow(true)
+			if err == nil && slices.Contains(cmds[0].Args(), any(token)) {
+				text := cmds[0].String() // it ends with the reply
+				var fence int64
+				must(fmt.Sscan(text[strings.LastIndex(text, " "):], &fence))
+				handedOver.Store(fence)
 			}
 			return err
 		}))
 		e.ok(holder.Unlock(ctx))
-		assert.True(e, heldAfterRelease.Load())
+		assert.Greater(e, handedOver.Load(), holder.Fence())
 		successor := <-next
-		assert.Greater(e, successor.Fence(), holder.Fence())
-		proxy.Swallow(false)
+		assert.GreaterOrEqual(e, successor.Fence(), handedOver.Load())
+		assert.Greater(e, must(locks.Inspect(ctx, "l")).TTL, time.Minute)
 		e.ok(successor.Unlock(ctx))
 		awaitState(e, false, 0)
 	})
