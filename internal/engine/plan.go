@@ -103,8 +103,8 @@ func mergeFor(call *Call, mergeOf func(*Call) *Merge) *Merge {
 
 // groupNeighbours merges calls that follow each other, or returns nil if none do.
 func (c *Conn) groupNeighbours(calls []*Call, mergeOf func(*Call) *Merge) (groups []group) {
-	placed := 0
-	for start, end := 0, 0; start < len(calls); start = end {
+	var placed, end int
+	for start := 0; start < len(calls); start = end {
 		end = start + 1
 		m := mergeFor(calls[start], mergeOf)
 		if m == nil {

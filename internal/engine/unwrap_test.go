@@ -11,7 +11,7 @@ type (
 	embedsInterface struct{ redis.UniversalClient }
 	embedsCluster   struct{ *redis.ClusterClient }
 	hasAReplica     struct {
-		replica *redis.Client //nolint:unused // unwrap must pass over it
+		replica *redis.Client
 		redis.UniversalClient
 	}
 	switching struct{ redis.UniversalClient }
