@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/rediskit/rediskit/bloom"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 )
 
 func ExampleFilter() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	seen := bloom.New[string](c, "seen", bloom.Config{Capacity: 10_000, ErrorRate: 0.01})
@@ -27,8 +27,8 @@ func ExampleFilter() {
 }
 
 func ExampleFilter_Build() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	ids := bloom.New[int](c, "ids", bloom.Config{Capacity: 10_000, ErrorRate: 0.01})
@@ -53,8 +53,8 @@ func ExampleFilter_Build() {
 }
 
 func ExampleRolling() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	week := bloom.NewRolling[string](c, "shown:ann", bloom.Config{Capacity: 500, ErrorRate: 0.0001}, bloom.Window{Period: 24 * time.Hour, Keep: 7})

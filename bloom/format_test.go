@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 )
 
 // testdata/v1.bloom has format version 1: item0 to item59 in a filter of capacity 20 and
@@ -24,8 +24,7 @@ func fixture(t testing.TB) string {
 }
 
 func TestVersionOneStillOpens(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	ctx := t.Context()
 	require.NoError(t, c.Redis().Set(ctx, "f", fixture(t), 0).Err())
 	f := New[string](c, "f", Config{Capacity: 20, ErrorRate: 0.001})

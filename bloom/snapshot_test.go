@@ -19,13 +19,12 @@ import (
 
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/codec"
-	"github.com/rediskit/rediskit/internal/testclient"
 )
 
 func tinyFilter[T any](t *testing.T) *bloom.Filter[T] {
-	c, stop := testclient.New()
-	t.Cleanup(stop)
+	c, _ := clienttest.New(t)
 	return bloom.New[T](c, "f", bloom.Config{Capacity: 20, ErrorRate: 1e-6, Shards: 2})
 }
 

@@ -11,16 +11,15 @@ import (
 
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/geo"
-	"github.com/rediskit/rediskit/internal/testclient"
 )
 
 // kept makes a handle escape to the heap, as one in a struct of the application does.
 var kept interface{ Key() string }
 
 func TestMakingAHandleAllocatesOnce(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	cfg, origin := bloom.Config{Capacity: 10, ErrorRate: 0.1}, time.Now()
 	var name string
 	for i, construct := range []func(){
@@ -44,8 +43,7 @@ func TestMakingAHandleAllocatesOnce(t *testing.T) {
 }
 
 func TestOneHugeOffsetCostsTheClientNoMemory(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	offsets := append(make([]int64, 500), bound.MaxOffset)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

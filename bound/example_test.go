@@ -9,12 +9,12 @@ import (
 
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 )
 
 func ExampleValue() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	type session struct{ User string }
@@ -31,15 +31,16 @@ func ExampleValue() {
 }
 
 func ExampleValue_WithTTLIfNone() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	// A fixed-window rate limit: the window starts at the first request.
 	requests := bound.NewValue[int64](c, "limit:ann").WithTTLIfNone(time.Minute)
 	fmt.Println(requests.IncrBy(ctx, 1))
 	fmt.Println(requests.IncrBy(ctx, 1))
-	fmt.Println(requests.TTL(ctx))
+	left, err := requests.TTL(ctx)
+	fmt.Println(left.Round(time.Minute), err)
 	// Output:
 	// 1 <nil>
 	// 2 <nil>
@@ -47,8 +48,8 @@ func ExampleValue_WithTTLIfNone() {
 }
 
 func ExampleHash() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	stock := bound.NewHash[int](c, "stock")
@@ -63,8 +64,8 @@ func ExampleHash() {
 }
 
 func ExampleStruct() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	type user struct {
@@ -84,8 +85,8 @@ func ExampleStruct() {
 }
 
 func ExampleSet() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	ann, bob := bound.NewSet[int](c, "{follows}:ann"), bound.NewSet[int](c, "{follows}:bob")
@@ -99,8 +100,8 @@ func ExampleSet() {
 }
 
 func ExampleSortedSet() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	board := bound.NewSortedSet[string](c, "board")
@@ -115,8 +116,8 @@ func ExampleSortedSet() {
 }
 
 func ExampleList() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	jobs := bound.NewList[string](c, "jobs")
@@ -128,8 +129,8 @@ func ExampleList() {
 }
 
 func ExampleHLL() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	monday, tuesday := bound.NewHLL[string](c, "uv:mon"), bound.NewHLL[string](c, "uv:tue")
@@ -142,8 +143,8 @@ func ExampleHLL() {
 }
 
 func ExampleBitSet() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	yesterday, today := bound.NewBitSet(c, "{active}:1"), bound.NewBitSet(c, "{active}:2")
@@ -158,8 +159,8 @@ func ExampleBitSet() {
 }
 
 func ExampleBitField() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	// An array of 4-bit levels. Set and IncrBy need BITFIELD, which miniredis lacks.
@@ -173,8 +174,8 @@ func ExampleBitField() {
 }
 
 func ExampleCalendar() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	origin := time.Date(2020, 12, 1, 0, 0, 0, 0, time.UTC)

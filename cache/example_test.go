@@ -7,13 +7,13 @@ import (
 
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/cache"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 )
 
 func Example() {
 	ctx := context.Background()
-	c, stop := testclient.New()
-	defer stop()
+	c, server := clienttest.Start()
+	defer server.Close()
 
 	database := map[int64]string{42: "Teahouse"}
 	load := func(_ context.Context, ids []int64) (map[int64]string, error) {

@@ -10,12 +10,12 @@ import (
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 )
 
 func ExampleClient_WithPrefix() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	name := bound.NewValue[string](c.WithPrefix("app:"), "name")
@@ -28,8 +28,8 @@ func ExampleClient_WithPrefix() {
 }
 
 func ExampleRaw() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	cmd, err := client.Raw(c, redis.NewIntCmd(ctx, "xlen", c.Key("events"))).Run(ctx)
@@ -39,8 +39,8 @@ func ExampleRaw() {
 }
 
 func ExampleScript() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	take := client.NewScript(`
@@ -58,8 +58,8 @@ func ExampleScript() {
 }
 
 func ExampleClient_WithObserver() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	c = c.WithObserver(func(_ context.Context, e client.Event) { fmt.Println(e.Kind, e.Key) })

@@ -14,7 +14,7 @@ import (
 
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 )
 
 func TestOpenNeverPrintsAPassword(t *testing.T) {
@@ -62,8 +62,7 @@ func TestOpenAndItsCallsHonourTheContext(t *testing.T) {
 }
 
 func TestClosingABorrowedClientLeavesItOpen(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	require.NoError(t, c.Close())
 	assert.NoError(t, c.Redis().Ping(t.Context()).Err())
 	assert.ErrorIs(t, bound.NewValue[int](c.WithPrefix("a"), "n").Set(t.Context(), 1), client.ErrClosed)

@@ -6,13 +6,13 @@ import (
 	"net/netip"
 
 	"github.com/rediskit/rediskit/bound"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/codec"
-	"github.com/rediskit/rediskit/internal/testclient"
 )
 
 func ExampleText() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	// An address has a text and a binary form, so the handle must be told which.

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/geo"
-	"github.com/rediskit/rediskit/internal/testclient"
 )
 
 func ExampleOps() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	cities, chengdu := geo.New[string](c, "cities"), geo.Point{Lon: 104.066143, Lat: 30.573095}
@@ -29,8 +29,8 @@ func ExampleOps() {
 }
 
 func ExampleOps_Inside() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	ships := geo.New[string](c, "ships")
@@ -45,8 +45,8 @@ func ExampleOps_Inside() {
 }
 
 func ExampleOps_InBounds() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	islands := geo.New[string](c, "islands")

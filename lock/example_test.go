@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/lock"
 )
 
 func ExampleLocker_Do() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	locks := lock.New(c, lock.Options{TTL: 10 * time.Second})
@@ -29,8 +29,8 @@ func ExampleLocker_Do() {
 }
 
 func ExampleLocker_TryDo() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	nightly := lock.New(c, lock.Options{MinHold: 5 * time.Minute})
@@ -48,8 +48,8 @@ func ExampleLocker_TryDo() {
 }
 
 func ExampleLease_Fence() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	// The store refuses a fence below the highest that it has seen. In SQL:
@@ -82,8 +82,8 @@ func ExampleLease_Fence() {
 }
 
 func ExampleLocker_Resume() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	// One process takes the lock, and sends the token along with the job.
@@ -104,8 +104,8 @@ func ExampleLocker_Resume() {
 }
 
 func ExampleSemaphore() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	slots := lock.NewSemaphore(c, 2, lock.Options{})
@@ -123,8 +123,8 @@ func ExampleSemaphore() {
 }
 
 func ExampleRW() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	rw := lock.NewRW(c, lock.Options{})
@@ -142,8 +142,8 @@ func ExampleRW() {
 }
 
 func ExampleLimiter() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	logins := lock.NewLimiter(c, lock.Rate{Count: 2, Per: time.Hour})

@@ -12,15 +12,14 @@ import (
 
 	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/pipeline"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestBatcherFlushesOnSizeBytesOrDelay(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	for _, o := range []pipeline.BatcherOptions{{MaxOps: 1, MaxDelay: time.Hour}, {MaxBytes: 1, MaxDelay: time.Hour}, {}} {
 		f, err := pipeline.Submit(t.Context(), pipeline.NewBatcher(c, o), bound.NewValue[int](c, "n").IncrByOp(1))
 		require.NoError(t, err)
@@ -31,8 +30,7 @@ func TestBatcherFlushesOnSizeBytesOrDelay(t *testing.T) {
 }
 
 func TestBatcherKeepsEachSubmittersOrder(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	b, list := pipeline.NewBatcher(c, pipeline.BatcherOptions{MaxOps: 7}), bound.NewList[int](c, "l")
 	var wg sync.WaitGroup
 	for submitter := range 5 {
@@ -56,8 +54,7 @@ func TestBatcherKeepsEachSubmittersOrder(t *testing.T) {
 }
 
 func TestBatcherFailuresSurface(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	ctx, h := t.Context(), bound.NewHash[int](c, "text")
 	require.NoError(t, bound.NewValue[string](c, "text").Set(ctx, "x"))
 	submit := func(b *pipeline.Batcher) {
@@ -89,8 +86,7 @@ func TestBatcherFailuresSurface(t *testing.T) {
 }
 
 func TestAFinishedFutureKeepsItsResultWhenTheContextHasEnded(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	b := pipeline.NewBatcher(c, pipeline.BatcherOptions{})
 	f, err := pipeline.Submit(t.Context(), b, bound.NewValue[int](c, "n").IncrByOp(1))
 	require.NoError(t, err)
@@ -104,8 +100,7 @@ func TestAFinishedFutureKeepsItsResultWhenTheContextHasEnded(t *testing.T) {
 }
 
 func TestAWriteThatFindsNothingToChangeIsReported(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	b, list := pipeline.NewBatch(c), bound.NewList[int](c, "l")
 	pipeline.Queue(b, list.PopOp(bound.Back))
 	require.NoError(t, b.Exec(t.Context()))

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/rediskit/rediskit/bound"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/pipeline"
 )
 
 func ExampleBatch() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	flows, b := bound.NewHash[int64](c, "flows"), pipeline.NewBatch(c)
@@ -30,8 +30,8 @@ func ExampleBatch() {
 }
 
 func ExampleNewAtomicBatch() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	// The hash tag keeps both keys in one Cluster slot.
@@ -46,8 +46,8 @@ func ExampleNewAtomicBatch() {
 }
 
 func ExampleBatcher() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	uv := bound.NewHLL[int](c, "uv")
@@ -65,8 +65,8 @@ func ExampleBatcher() {
 }
 
 func ExampleAuto() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	hits := bound.NewValue[int](pipeline.Auto(c), "hits")

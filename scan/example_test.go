@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/rediskit/rediskit/bound"
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/scan"
 )
 
 func ExampleKeys() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	app := c.WithPrefix("app:")
@@ -28,8 +28,8 @@ func ExampleKeys() {
 }
 
 func ExampleOptions_resume() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	jobs := bound.NewHash[int](c, "jobs")
@@ -50,8 +50,8 @@ func ExampleOptions_resume() {
 }
 
 func ExampleGroup() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	flows := bound.NewHash[int64](c, "flows")

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/slot"
-	"github.com/rediskit/rediskit/internal/testclient"
 )
 
 func TestRetriesWaitLongerEachTimeUpToClaimAfter(t *testing.T) {
@@ -27,8 +27,7 @@ func TestGroupOptionsAreChecked(t *testing.T) {
 }
 
 func TestEntriesAreSetAsideInTheStreamsSlotWithNoCapOrExpiry(t *testing.T) {
-	c, stop := testclient.New()
-	defer stop()
+	c, _ := clienttest.New(t)
 	for _, want := range []struct{ stream, group, key string }{
 		{"{orders}", "billing", `^{orders}:aside:billing$`},
 		{"orders", "billing", `^orders:aside:billing:[a-z]{4}$`},

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/rediskit/rediskit/internal/testclient"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/stream"
 )
 
@@ -15,8 +15,8 @@ type Order struct {
 }
 
 func ExampleStream_Range() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	orders := stream.New[Order](c, "orders")
@@ -32,8 +32,8 @@ func ExampleStream_Range() {
 }
 
 func ExampleStream_Follow() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	orders := stream.New[Order](c, "orders")
@@ -50,8 +50,8 @@ func ExampleStream_Follow() {
 }
 
 func ExampleStream_Consume() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	orders := stream.New[Order](c, "orders")
@@ -76,8 +76,8 @@ func ExampleStream_Consume() {
 }
 
 func ExampleStream_SetAside() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 
@@ -98,8 +98,8 @@ func ExampleStream_SetAside() {
 }
 
 func ExampleChannel() {
-	c, stop := testclient.New() // in a program: client.New(rdb)
-	defer stop()
+	c, server := clienttest.Start() // in a program: client.New(rdb)
+	defer server.Close()
 	ctx := context.Background()
 
 	news := stream.NewChannel[string](c, "news")
