@@ -59,7 +59,7 @@ func framed(snippet string, paths map[string]string) (string, error) {
 		return "", err
 	}
 	imports := map[string]bool{}
-	for _, name := range file.Unresolved { //nolint:staticcheck // the syntax alone tells a package from a variable
+	for _, name := range file.Unresolved {
 		if found, ok := paths[name.Name]; ok {
 			imports[fmt.Sprintf("import %q\n", found)] = true
 		}

@@ -68,7 +68,8 @@ const (
 
 // Consume runs handler for the entries of a consumer group until ctx ends. All calls with one
 // group name share its entries, in any number of processes. A missing stream or group is made,
-// and a new group starts at the first entry.
+// and a new group starts at the first entry. Making a group is a write, which applies the
+// expiry of s. Nothing else that a consumer does renews it.
 //
 // Each entry is handled at least once, so handler must bear a repeat. It runs on several
 // goroutines at once. If it returns nil, the entry is acknowledged. If it fails or panics, or

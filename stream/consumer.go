@@ -77,6 +77,14 @@ func (c *consumer) run(ctx context.Context) error {
 		endHandlers()
 	})
 	defer stopWatching()
+	// The grace does not wait for the fetcher, whose read a stalled server can hold up.
+	context.AfterFunc(c.running, func() {
+		select {
+		case <-time.After(c.options.Grace):
+			endHandlers()
+		case <-handlers.Done():
+		}
+	})
 
 	var upkeep sync.WaitGroup
 	drained := make(chan struct{})
@@ -85,18 +93,23 @@ func (c *consumer) run(ctx context.Context) error {
 	c.workers = startWorkers(c.options.Concurrency, c.work)
 	(&fetcher{consumer: c}).run()
 
-	grace := time.AfterFunc(c.options.Grace, endHandlers)
-	defer grace.Stop()
 	c.workers.stop()
 	close(c.done)
 	close(drained)
 	upkeep.Wait()
-	c.report(c.giveBackUnheard())
-	c.report(c.prune(c.lasting, nobody, c.name))
+	c.report(c.leave())
 	if failure := c.failure.Load(); failure != nil {
 		return *failure
 	}
 	return nil
+}
+
+// leave gives back what is left under the consumer's name, and then deletes the name.
+func (c *consumer) leave() error {
+	if err := c.giveBackUnheard(); err != nil {
+		return err
+	}
+	return c.prune(c.lasting, nobody, c.name)
 }
 
 // fail stops the consumer with err, unless it is stopping already.
@@ -124,7 +137,6 @@ func (c *consumer) remakeIfMissing(err error) error {
 		return err
 	}
 	notify(c.lasting, c.stream, Interrupted, named(c.lasting, c.stream, consumeName, errNoGroup))
-	pause(c.running, 0)
 	return c.createGroup(c.lasting)
 }
 

@@ -30,12 +30,12 @@ func readAheadAfter(entries page, took time.Duration) int {
 
 func (f *fetcher) run() {
 	for failures := 0; f.running.Err() == nil; {
-		err := f.remakeIfMissing(f.step())
+		err := f.step()
 		if err == nil {
 			failures = 0
 			continue
 		}
-		f.report(err)
+		f.report(f.remakeIfMissing(err))
 		pause(f.running, failures)
 		failures++
 	}

@@ -51,6 +51,16 @@ func checkBound(bound string) error {
 	return nil
 }
 
+// beforeTime turns a time into the highest ID below it, and returns an ID as it is. XREAD would
+// take the time for the ID of its first entry, and skip that one.
+func beforeTime(position string) string {
+	millis, err := strconv.ParseUint(position, 10, 64)
+	if err != nil || millis == 0 {
+		return position
+	}
+	return strconv.FormatUint(millis-1, 10) + "-" + strconv.FormatUint(math.MaxUint64, 10)
+}
+
 // nextID returns the lowest ID above one that the server has given, if there is one.
 func nextID(id string) string {
 	millis, sequence, _ := parseID(id)

@@ -28,3 +28,9 @@ func TestNextID(t *testing.T) {
 		assert.Equal(t, next, nextID(id))
 	}
 }
+
+func TestBeforeTime(t *testing.T) {
+	for position, before := range map[string]string{"0": "0", "7": "6-18446744073709551615", "7-0": "7-0"} {
+		assert.Equal(t, before, beforeTime(position))
+	}
+}

@@ -68,13 +68,17 @@ func (m *member) script(effect engine.Effect, script *engine.Script, args ...any
 	return d
 }
 
-// createGroup makes the stream and the group, unless they exist.
+// createGroup makes the stream and the group, unless they exist. It applies the stream's
+// expiry, since no Add may ever follow.
 func (m *member) createGroup(ctx context.Context) error {
-	d := m.command(engine.Guarded, "xgroup")
-	d.Reader = func(ctx context.Context, _ []any) redis.Cmder {
-		return commands(m.stream).XGroupCreateMkStream(ctx, m.stream.Key(), m.group, lowestID)
+	d := handle.Multi(m.stream, consumeName, engine.Guarded, "xgroup", "create", m.stream, m.group, lowestID, "mkstream")
+	if d.Expiry.Mode == engine.Plain || d.Expiry.Mode == engine.Keep {
+		// With no script around it, only go-redis's own command tells a Ring where the key is.
+		d.Reader = func(ctx context.Context, _ []any) redis.Cmder {
+			return commands(m.stream).XGroupCreateMkStream(ctx, m.stream.Key(), m.group, lowestID)
+		}
 	}
-	err := exec(ctx, d)
+	err := exec(ctx, fresh(d))
 	if engine.Says(err, "BUSYGROUP") {
 		return nil
 	}

@@ -61,7 +61,8 @@ const followName = "Stream.Follow"
 
 // Follow yields the entries whose ID is above after, and then each new one as it arrives
 // (XREAD). With [Start] that is all entries, and with [End] those added once the loop has
-// begun. It takes no part in a group, so every follower sees every entry.
+// begun. It takes no part in a group, so every follower sees every entry. A time in Unix
+// milliseconds includes the entries of that millisecond.
 //
 // After a broken connection it goes on from the last entry, with no gap and no repeat, and
 // reports [Interrupted]. It cannot see entries that are removed before it reads them.
@@ -71,6 +72,7 @@ const followName = "Stream.Follow"
 // yielded. The interceptor sees the wait for each page as one call.
 func (s *Stream[T]) Follow(ctx context.Context, after string) iter.Seq2[Message[T], error] {
 	return func(yield func(Message[T], error) bool) {
+		whileLive := func(m Message[T], err error) bool { return ctx.Err() == nil && yield(m, err) }
 		position, err := s.position(ctx, after)
 		for count := firstPageLen; err == nil; {
 			var entries page
@@ -78,7 +80,7 @@ func (s *Stream[T]) Follow(ctx context.Context, after string) iter.Seq2[Message[
 			if err != nil {
 				break
 			}
-			if !s.yieldPage(ctx, followName, entries, yield) {
+			if !s.yieldPage(ctx, followName, entries, whileLive) {
 				return
 			}
 			position = entries.lastID()
@@ -103,24 +105,43 @@ func (s *Stream[T]) position(ctx context.Context, after string) (string, error) 
 		}
 		return newest.lastID(), err
 	}
-	return after, named(ctx, &s.Handle, followName, checkBound(after))
+	return beforeTime(after), named(ctx, &s.Handle, followName, checkBound(after))
 }
 
 // awaitPage returns at least one entry, or an error that ends the loop.
 func (s *Stream[T]) awaitPage(ctx context.Context, after string, count int) (entries page, err error) {
-	for failures := 0; ; failures++ {
+	for failures := 0; ctx.Err() == nil; {
 		admitted := false
-		err = handle.Do(ctx, &s.Handle, followName, func(ctx context.Context) error {
+		err = handle.Do(ctx, &s.Handle, followName, func(ctx context.Context) (err error) {
 			admitted = true
-			return handle.Client(&s.Handle).Conn().Poll(ctx, s.Key(), func(block time.Duration) (found bool, err error) {
-				entries, err = handle.Send(ctx, readOp(&s.Handle, followName, after, count, block))
-				return len(entries) > 0, err
-			})
+			entries, err = s.poll(ctx, after, count)
+			return err
 		})
-		if err == nil || !admitted || permanent(err) || ctx.Err() != nil {
+		switch {
+		case err == nil && len(entries) == 0:
+			failures = 0
+		case err == nil || !admitted || permanent(err) || ctx.Err() != nil:
 			return entries, err
+		default:
+			notify(ctx, &s.Handle, Interrupted, err)
+			pause(ctx, failures)
+			failures++
 		}
-		notify(ctx, &s.Handle, Interrupted, err)
-		pause(ctx, failures)
 	}
+	return nil, ctx.Err()
+}
+
+// poll waits for entries. It returns none, and no error, if ctx ends while the stream is quiet:
+// an interceptor's deadline must not turn that into a failure.
+func (s *Stream[T]) poll(ctx context.Context, after string, count int) (entries page, err error) {
+	answered := false
+	err = handle.Client(&s.Handle).Conn().Poll(ctx, s.Key(), func(block time.Duration) (found bool, err error) {
+		entries, err = handle.Send(ctx, readOp(&s.Handle, followName, after, count, block))
+		answered = answered || err == nil
+		return len(entries) > 0, err
+	})
+	if answered && ctx.Err() != nil {
+		return entries, nil
+	}
+	return entries, err
 }
