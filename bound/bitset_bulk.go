@@ -83,7 +83,7 @@ func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, valu
 
 	dense, sparse := window.Plan(bytesOf(offsets), 0, 1, bitWriteCost)
 	target := window.Target{Handle: &b.Handle, Name: name, Effect: engine.Idempotent}
-	contested, _, err := target.Update(ctx, dense, func(w window.Window, data []byte) {
+	contested, err := target.Update(ctx, dense, func(w window.Window, data []byte) {
 		for _, i := range w.Items {
 			at, mask := offsets[i]>>3-w.Offset, byte(0x80)>>(offsets[i]&7)
 			if value {

@@ -75,9 +75,6 @@ type Target struct {
 	Handle *client.Handle
 	Name   string
 	Effect engine.Effect // of a write
-	// A write is made only while the string holds Guard at GuardAt.
-	Guard   string
-	GuardAt int64
 }
 
 type fetched struct {
@@ -121,23 +118,15 @@ var (
 	swapScript  = engine.NewExpiringScript(swapLua)
 )
 
-// The replies of swap.lua.
-const (
-	conflict = iota
-	swapped
-	guardChanged
-)
-
 // Update lets change edit each window, padded with zeros, and writes it back if
 // nobody has written there meanwhile. Otherwise change gets it again. Update
-// returns the items of the windows that it has given up on, and whether that was
-// because the guard had changed.
-func (t *Target) Update(ctx context.Context, windows []Window, change func(w Window, data []byte)) (left []int32, guarded bool, err error) {
+// returns the items of the windows that it has given up on.
+func (t *Target) Update(ctx context.Context, windows []Window, change func(w Window, data []byte)) (left []int32, err error) {
 	type result struct {
 		Window
-		status int64
+		swapped bool
 	}
-	for attempt := 0; attempt < attempts && len(windows) > 0 && !guarded; attempt++ {
+	for attempt := 0; attempt < attempts && len(windows) > 0; attempt++ {
 		var (
 			again   []Window
 			readErr error
@@ -152,29 +141,28 @@ func (t *Target) Update(ctx context.Context, windows []Window, change func(w Win
 				if string(data) == old {
 					return true
 				}
-				d := handle.Script(t.Handle, t.Name, t.Effect, swapScript, t.GuardAt, t.Guard, w.Offset, old, data)
+				d := handle.Script(t.Handle, t.Name, t.Effect, swapScript, w.Offset, old, data)
 				return yield(handle.Op(d, func(r any) (result, error) {
-					status, err := reply.Int(r)
-					return result{w, status}, err
+					swapped, err := reply.Bool(r)
+					return result{w, swapped}, err
 				}))
 			})
 		}
 		err := handle.RunAll(ctx, t.Handle, Depth, writes, func(r result) {
-			if r.status != swapped {
+			if !r.swapped {
 				again = append(again, r.Window)
-				guarded = guarded || r.status == guardChanged
 			}
 		})
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		if readErr != nil {
-			return nil, false, readErr
+			return nil, readErr
 		}
 		windows = again
 	}
 	for _, w := range windows {
 		left = append(left, w.Items...)
 	}
-	return left, guarded, nil
+	return left, nil
 }
