@@ -84,14 +84,30 @@ func (j job) many(ctx context.Context, b *batch) error {
 // bulk does j for so many items that it pays to ask what the key holds.
 func (j job) bulk(ctx context.Context, b *batch) error {
 	h, _, err := inspect(ctx, j.handle, j.name)
+	if err != nil {
+		return err
+	}
+	err = j.bulkOn(ctx, h, b)
+	if !j.add || j.trail != nil || !errors.Is(err, errReplaced) {
+		return err
+	}
+	// If a Build has begun meanwhile, all that was added has gone with the old filter.
+	next, _, inspectErr := inspect(ctx, j.handle, j.name)
+	if inspectErr != nil || next.id == h.id || next.state != loading && next.state != staged {
+		return err
+	}
+	clear(b.flags)
+	return j.bulkOn(ctx, next, b)
+}
+
+// bulkOn does j on the filter whose header was just read.
+func (j job) bulkOn(ctx context.Context, h header, b *batch) error {
 	bitmap := h.state == ready || h.state == loading && j.add
 	switch {
-	case err != nil:
-		return err
 	case j.trail != nil && h.id != j.trail.id:
 		return errReplaced
 	case h.native() && j.commandsServe():
-		err = j.explainRefusal(j.byCommands(ctx, b))
+		err := j.explainRefusal(j.byCommands(ctx, b))
 		if errors.Is(err, errOtherBackend) && !j.commandsServe() { // the server has no BF.INSERT
 			return j.byScript(ctx, either, b)
 		}

@@ -97,6 +97,38 @@ func TestABuildDoesNotRelyOnAnAddThatIsRolledBack(t *testing.T) {
 	e.fails(bloom.ErrLoading)(f.Contains(ctx, "i0"))
 }
 
+func TestABulkAddGoesOnWhenABuildBeginsUnderIt(t *testing.T) {
+	bloomServer(t, func(e *env, _ *harness.Server, backend bloom.Backend) {
+		cfg, items := bloom.Config{Capacity: 50_000, ErrorRate: 0.0001, Backend: backend}, numbered("i", 3000)
+		f := bloom.New[string](e.c, "f", cfg)
+		builder := bloom.New[string](client.New(e.dial(nil)), e.c.Key("f"), cfg)
+		must(f.Create(ctx))
+
+		begun, added, built := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+		begin := sync.OnceFunc(func() {
+			go func() {
+				built <- builder.Build(ctx, func(func(string, error) bool) {
+					close(begun)
+					<-added
+				})
+			}()
+			<-begun
+		})
+		e.rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+			if name := cmds[0].Name(); name == "getrange" || name == "bf.insert" {
+				begin()
+			}
+			return send()
+		}))
+		isNew, err := f.AddMany(ctx, items)
+		close(added)
+		e.ok(<-built)
+		e.ok(err)
+		assert.Equal(e, len(items), trues(isNew))
+		assert.Equal(e, len(items), trues(must(f.ContainsMany(ctx, items))))
+	})
+}
+
 func TestOneOfTwoRivalBuildsWins(t *testing.T) {
 	on(t, []string{"redis", "cluster", "redisbloom"}, func(e *env) {
 		cfg, items := bloom.Config{Capacity: 100_000, ErrorRate: 0.01, Shards: 16}, numbered("i", 200)
