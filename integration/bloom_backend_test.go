@@ -71,7 +71,7 @@ func TestOnlyAMissingCommandMeansThatTheModuleIsMissing(t *testing.T) {
 		e := onServer(t, redis.UniversalOptions{Addrs: []string{s.Addr}, Username: "noscripts", Password: "x"})
 		assert.True(t, redis.IsPermissionError(dropped(bloom.New[string](e.c, "f", small).Create(ctx))))
 
-		e = onServer(t, redis.UniversalOptions{Addrs: []string{s.Addr}, Username: "narrow", Password: "x", ReadTimeout: 200 * time.Millisecond})
+		e = onServer(t, redis.UniversalOptions{Addrs: []string{s.Addr}, Username: "narrow", Password: "x", ReadTimeout: time.Second})
 		c, proxy := e.proxied()
 		f, trap := bloom.New[string](c, "f", roomy), proxy.Arm(harness.Stall, "evalsha")
 		e.fails(client.ErrUnknownOutcome)(f.Create(ctx))
