@@ -26,7 +26,8 @@ if not add then
 end
 
 local key = KEYS[2]
-if call('EXISTS', key) == 0 then
+local ttl = call('PTTL', key)
+if ttl == -2 then
   local failed = make(key, 6)
   if failed then
     return failed
@@ -36,6 +37,10 @@ end
 local f, failed = open(key)
 if not f or not f.native and f.state ~= 'b' then
   return failed or failure('WRONGTYPE')
+end
+-- Whoever made the period may have had a smaller Keep, or a clock that is ahead.
+if ttl >= 0 and ttl < tonumber(ARGV[5]) then
+  call('PEXPIRE', key, ARGV[5])
 end
 local layers = #f
 local flags = probe(f, true, digests, at + 1)

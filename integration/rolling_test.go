@@ -49,17 +49,31 @@ func TestRollingRemembersForItsWindow(t *testing.T) {
 func TestRollingTakesOneRoundTripAndExpires(t *testing.T) {
 	on(t, append(realRedis, "kvrocks", "redisbloom"), func(e *env) {
 		e.Parallel()
+		must(bloom.NewRolling[string](e.c, "{seen}brief", small, bloom.Window{Period: time.Second, Keep: 2}).Add(ctx, "a"))
+		require.Eventually(e, func() bool { return len(e.keys()) == 0 }, 20*time.Second, 50*time.Millisecond)
+
 		fresh := func(user string) *bloom.Rolling[string] {
-			return bloom.NewRolling[string](e.c, "{seen}"+user, small, bloom.Window{Period: time.Second, Keep: 2})
+			return bloom.NewRolling[string](e.c, "{seen}"+user, small, bloom.Window{Period: time.Hour, Keep: 2})
 		}
-		must(fresh("warm").Add(ctx, "a"))
 		sent, page := watch(e.c), numbered("p", 1000)
 		e.is(true)(fresh("1").Add(ctx, "a"))
 		e.is(true)(fresh("1").Contains(ctx, "a"))
 		assert.Equal(e, 1000, trues(must(fresh("2").AddMany(ctx, page))))
 		assert.Equal(e, 1000, trues(must(fresh("2").ContainsMany(ctx, page))))
 		assert.EqualValues(e, 4, sent.trips.Load())
-		require.Eventually(e, func() bool { return len(e.keys()) == 0 }, 5*time.Second, 50*time.Millisecond)
+	})
+}
+
+func TestARollingPeriodLastsForTheLargestKeepThatAddedToIt(t *testing.T) {
+	on(t, []string{"redis", "cluster", "redisbloom"}, func(e *env) {
+		noon := func() time.Time { return time.Date(2026, 7, 1, 12, 0, 0, 0, time.UTC) }
+		for _, keep := range []int{1, 7, 2} {
+			window := bloom.Window{Period: time.Hour, Keep: keep, Now: noon}
+			must(bloom.NewRolling[int](e.c, "r", roomy, window).Add(ctx, keep))
+		}
+		keys := e.keys()
+		require.Len(e, keys, 1)
+		assert.InDelta(e, 7, must(e.rdb.TTL(ctx, e.c.Key(keys[0])).Result()).Hours(), 0.1)
 	})
 }
 
