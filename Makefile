@@ -1,4 +1,4 @@
-MODULES := . integration integration/bench examples/service
+MODULES := . client/clientotel integration integration/bench examples/service
 LINT    := $(CURDIR)/.tools/golangci-lint-2.12.2/bin/golangci-lint
 SOAK    ?= 30s
 SEED    ?= 1
@@ -9,6 +9,7 @@ CASE    ?=
 # Unit tests, and the conformance suite on miniredis, Redis and Kvrocks.
 test:
 	go test -race ./...
+	cd client/clientotel && go test -race ./...
 	cd examples/service && go test -race ./...
 	cd integration && go test -race -count=1
 

@@ -4,16 +4,19 @@ go 1.26.0
 
 replace github.com/rediskit/rediskit => ../../
 
+replace github.com/rediskit/rediskit/client/clientotel => ../../client/clientotel
+
 require (
-	github.com/alicebob/miniredis/v2 v2.40.0
 	github.com/redis/go-redis/extra/redisotel/v9 v9.23.0
 	github.com/rediskit/rediskit v0.0.0
+	github.com/rediskit/rediskit/client/clientotel v0.0.0
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/otel/exporters/stdout/stdouttrace v1.47.0
 	go.opentelemetry.io/otel/sdk v1.47.0
 )
 
 require (
+	github.com/alicebob/miniredis/v2 v2.40.0 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect

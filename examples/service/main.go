@@ -25,12 +25,13 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/client/clientotel"
 	"github.com/rediskit/rediskit/geo"
 )
 
 func main() {
 	addr := flag.String("listen", "127.0.0.1:8080", "the `address` to serve on")
-	tracing := flag.Bool("trace", false, "print a span for each round trip to Redis")
+	tracing := flag.Bool("trace", false, "print a span for each call to Redis")
 	flag.Parse()
 	spans := io.Discard
 	if *tracing {
@@ -56,11 +57,13 @@ func run(ctx context.Context, addr, redisURL string, spans io.Writer) error {
 		return err
 	}
 	traces := trace.NewTracerProvider(trace.WithBatcher(exporter))
-	if err := redisotel.InstrumentTracing(c.Redis(), redisotel.WithTracerProvider(traces)); err != nil {
+	c = clientotel.Instrument(c.WithObserver(logEvent), clientotel.Options{TracerProvider: traces})
+	// The pool's figures are go-redis's to report. All metrics go to the global MeterProvider.
+	if err := redisotel.InstrumentMetrics(c.Redis()); err != nil {
 		return err
 	}
 
-	s := newService(c.WithPrefix("shops:").WithObserver(logEvent), &memoryStore{shops: []shop{
+	s := newService(c.WithPrefix("shops:"), &memoryStore{shops: []shop{
 		{ID: "tea", Name: "Heming Teahouse", Point: geo.Point{Lon: 104.0555, Lat: 30.6595}},
 		{ID: "books", Name: "River Books", Point: geo.Point{Lon: 104.0832, Lat: 30.6532}},
 	}})

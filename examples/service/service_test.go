@@ -9,11 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alicebob/miniredis/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/client/clienttest"
 	"github.com/rediskit/rediskit/geo"
 )
 
@@ -34,10 +33,7 @@ func (c *countingStore) all(ctx context.Context) iter.Seq2[shop, error] {
 
 // A test needs no mock: every handle works on miniredis.
 func TestService(t *testing.T) {
-	redis := miniredis.RunT(t)
-	c, err := client.Open(t.Context(), "redis://"+redis.Addr())
-	require.NoError(t, err)
-	defer c.Close()
+	c, redis := clienttest.New(t)
 	shops := &countingStore{memoryStore: memoryStore{shops: []shop{{ID: "tea", Point: geo.Point{Lon: 104, Lat: 30}}}}}
 	s := newService(c, shops)
 	get := func(path string) *httptest.ResponseRecorder {
@@ -68,7 +64,7 @@ func TestService(t *testing.T) {
 }
 
 func TestShutdownFlushesTheTraces(t *testing.T) {
-	redis := miniredis.RunT(t)
+	_, redis := clienttest.New(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	var spans bytes.Buffer
 	stopped := make(chan error)
@@ -76,5 +72,6 @@ func TestShutdownFlushesTheTraces(t *testing.T) {
 	require.Eventually(t, func() bool { return redis.Exists("shops:{places}") }, 10*time.Second, time.Millisecond)
 	cancel()
 	require.NoError(t, <-stopped)
-	assert.Contains(t, spans.String(), "geoadd shops:{places}")
+	assert.Contains(t, spans.String(), `"Name":"lock.TryLock"`)
+	assert.NotContains(t, spans.String(), "shops:")
 }
