@@ -3,7 +3,6 @@
 package binding
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 
@@ -12,13 +11,12 @@ import (
 
 // Binding ties a key to a client. Its Set methods are for a copy that nobody shares yet.
 type Binding struct {
-	client    *engine.Client
-	key       string
-	expiry    engine.Expiry
-	expiryErr error
-	codecErr  error
-	parts     int32
-	fresh     bool
+	client *engine.Client
+	key    string
+	expiry engine.Expiry
+	faults *faults // nil if there are none
+	parts  int32
+	fresh  bool
 }
 
 // New binds the key name, under c's prefix.
@@ -39,12 +37,6 @@ func (b *Binding) WithKey(key string) *Binding {
 	other.parts = 0
 	return &other
 }
-
-// Err returns what is wrong with b's options.
-func (b *Binding) Err() error { return cmp.Or(b.expiryErr, b.codecErr) }
-
-// SetCodecErr says why the handle has no usable codec, or with nil that it has one.
-func (b *Binding) SetCodecErr(err error) { b.codecErr = err }
 
 // SetFresh makes every request of b Fresh, in the engine's sense.
 func (b *Binding) SetFresh() { b.fresh = true }

@@ -18,20 +18,22 @@ func (b *Binding) Expiry() engine.Expiry { return b.expiry }
 
 // SetTTL gives b a TTL, none if ttl is 0, or with redis.KeepTTL the rule to change nothing.
 func (b *Binding) SetTTL(mode engine.ExpiryMode, ttl time.Duration) {
-	b.expiry, b.expiryErr = engine.Expiry{}, nil
+	b.expiry = engine.Expiry{}
+	b.setExpiryErr(nil)
 	switch ttl {
 	case 0:
 	case redis.KeepTTL:
 		b.expiry.Mode = engine.Keep
 	default:
 		b.expiry = engine.Expiry{Mode: mode, Millis: Millis(ttl)}
-		b.expiryErr = CheckTTL(ttl)
+		b.setExpiryErr(CheckTTL(ttl))
 	}
 }
 
 // SetDeadline gives b a deadline, or none if t is the zero time.
 func (b *Binding) SetDeadline(t time.Time) {
-	b.expiry, b.expiryErr = engine.Expiry{}, nil
+	b.expiry = engine.Expiry{}
+	b.setExpiryErr(nil)
 	if !t.IsZero() {
 		b.expiry = engine.Expiry{Mode: engine.Until, Millis: UnixMillis(t)}
 	}
