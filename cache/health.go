@@ -90,17 +90,18 @@ func (h *health) isDown(node *redis.Client) bool {
 	return s.(*suspect).down.Load()
 }
 
-// watch doubts key's node unless answered is called in time. One read at a time is watched, so
-// that the others pay for no timer.
-func (h *health) watch(key string) (answered func()) {
+// watch doubts the nodes of keys unless answered is called in time. One read at a time is
+// watched, so that the others pay for no timer.
+func (h *health) watch(keys ...string) (answered func()) {
 	if h.watching.Load() || h.watching.Swap(true) {
 		return func() {}
 	}
 	var inTime atomic.Bool
+	watched := slices.Clone(keys) // so that only this read allocates its list
 	time.AfterFunc(patience, func() {
 		h.watching.Store(false)
 		if !inTime.Load() {
-			h.examine(key)
+			h.examine(watched...)
 		}
 	})
 	return func() { inTime.Store(true) }
@@ -115,14 +116,28 @@ func (h *health) doubt(key string, err error) bool {
 	return suspicious
 }
 
-// examine probes key's node until it answers, unless that is being done.
-func (h *health) examine(key string) {
-	var node *redis.Client
-	// It may run the application's hooks, whose panic leaves the node unknown.
-	_ = engine.Recovering(func() (err error) {
-		node, err = h.client.Conn().Node(context.Background(), key)
-		return err
-	})
+// examine starts a probe of each node of keys that has none.
+func (h *health) examine(keys ...string) {
+	seen := map[*redis.Client]bool{}
+	for _, key := range keys {
+		var node *redis.Client
+		// It may run the application's hooks, whose panic leaves the node unknown.
+		_ = engine.Recovering(func() (err error) {
+			node, err = h.client.Conn().Node(context.Background(), key)
+			return err
+		})
+		if !seen[node] {
+			seen[node] = true
+			go h.probe(node, key)
+		}
+		if node == nil { // that probe stands for all nodes
+			return
+		}
+	}
+}
+
+// probe asks node for key until it answers, unless that is being done.
+func (h *health) probe(node *redis.Client, key string) {
 	s := new(suspect)
 	if _, probed := h.nodes.LoadOrStore(node, s); probed {
 		return
@@ -135,7 +150,7 @@ func (h *health) examine(key string) {
 	defer slow.Stop()
 
 	for wanted := time.Now(); time.Since(wanted) < forgetAfter; time.Sleep(probePause) {
-		inGap := h.findGap(key, s)
+		inGap := h.findGap(node, key, s)
 		if !inGap && !h.unanswered(key) {
 			return
 		}
@@ -148,15 +163,16 @@ func (h *health) examine(key string) {
 }
 
 // findGap reports whether a Cluster has no master for key, and records what else it has none for.
-func (h *health) findGap(key string, finder *suspect) bool {
-	cluster, isCluster := h.client.Conn().Inner.(*redis.ClusterClient)
-	if !isCluster || h.client.Conn().Usable(context.Background()) != nil {
+// It asks the suspected node, which would otherwise be blamed for the silence of another.
+func (h *health) findGap(node *redis.Client, key string, finder *suspect) bool {
+	_, isCluster := h.client.Conn().Inner.(*redis.ClusterClient)
+	if !isCluster || node == nil || h.client.Conn().Usable(context.Background()) != nil {
 		return false
 	}
 	g := &gaps{finder: finder}
 	// Redis 6.2 lacks this command, and there go-redis keeps a dead master's slots.
 	err := engine.Recovering(func() error {
-		shards, err := cluster.ClusterShards(context.Background()).Result()
+		shards, err := node.ClusterShards(context.Background()).Result()
 		for _, shard := range shards {
 			if slices.ContainsFunc(shard.Nodes, func(n redis.Node) bool { return n.Role == "master" && n.Health == "online" }) {
 				g.served = append(g.served, shard.Slots...)

@@ -62,7 +62,7 @@ func (c *Cache[K, V]) loadClaimed(ctx context.Context, own *load, wants []want[K
 	defer time.AfterFunc(patience, finish).Stop()
 	defer finish()
 	defer c.loads.close(own)
-	c.settleAside(ctx, own.token, keys, func(i int) action {
+	settled := c.settleAside(ctx, own.token, keys, func(i int) action {
 		row := own.rows[keys[i]]
 		switch {
 		case own.err != nil || row.err != nil:
@@ -72,6 +72,9 @@ func (c *Cache[K, V]) loadClaimed(ctx context.Context, own *load, wants []want[K
 		}
 		return action{"store", spread(c.options.TTL), row.data}
 	})
+	if !settled { // a server that refuses the row, as when it is full, still lets the claim go
+		_ = engine.Recovering(func() error { return c.settle(ctx, own.token, keys, releasing) })
+	}
 }
 
 // spread returns between 90% and all of ttl, and at least 1 ms.
@@ -90,12 +93,13 @@ func (c *Cache[K, V]) renew(ctx context.Context, token string, keys []string, st
 }
 
 // settleAside is settle on a goroutine of the library, where a failure can only be reported.
-func (c *Cache[K, V]) settleAside(ctx context.Context, token string, keys []string, act func(i int) action) {
+func (c *Cache[K, V]) settleAside(ctx context.Context, token string, keys []string, act func(i int) action) (settled bool) {
 	err := engine.Recovering(func() error { return c.settle(ctx, token, keys, act) })
 	if err != nil {
 		c.health.doubt(keys[0], err)
 		c.redisFailed(ctx, keys[0], err)
 	}
+	return err == nil
 }
 
 // loadUnclaimed plans for the wants that Redis cannot serve, and starts the load of those that
@@ -137,7 +141,11 @@ func (l *lookup[K, V]) loadUnclaimed(ctx context.Context, p *plan[K]) {
 // waiting for a dead server.
 const stragglers = 5 * time.Second
 
-var errLoaderExited = errors.New("its goroutine exited")
+var (
+	errLoaderExited = errors.New("its goroutine exited")
+	// errLoaderMissed stands for an error that would tell every caller of a load that its id has no row.
+	errLoaderMissed = errors.New("its error is ErrNotFound; for an id that has no row, it must leave the id out and return no error")
+)
 
 // callLoader returns the rows of wants. It does not wait for a loader that ignores its context.
 func (c *Cache[K, V]) callLoader(ctx context.Context, wants []want[K]) (rows map[string]row, err error) {
@@ -162,6 +170,9 @@ func (c *Cache[K, V]) callLoader(ctx context.Context, wants []want[K]) (rows map
 		rows = loaded
 	case <-limited.Done():
 		err = limited.Err()
+	}
+	if errors.Is(err, client.ErrNotFound) {
+		err = errLoaderMissed
 	}
 	if err != nil {
 		err = fmt.Errorf("the loader failed: %w", cmp.Or(c.client.Conn().Usable(ctx), err))

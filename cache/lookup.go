@@ -58,7 +58,7 @@ func (l *lookup[K, V]) read(ctx context.Context, ids []K) (missed []want[K], _ e
 	if len(keys) == 0 {
 		return missed, nil
 	}
-	defer l.health.watch(keys[0])()
+	defer l.health.watch(keys...)()
 	family.Read(ctx, l.client, l.name, keys, func(i int, data string, err error) {
 		w := want[K]{id: asked[i], key: keys[i]}
 		value, hit := l.examine(ctx, &w, data, err)

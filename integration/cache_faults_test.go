@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -257,6 +258,63 @@ func TestCacheKeepsUsingTheLiveNodesOfACluster(t *testing.T) {
 		e.is(rowsOf(ids))(rows.GetMany(ctx, ids))
 		return rows.Stats().Hits-before == 30-lost && time.Since(began) < 100*time.Millisecond
 	})
+}
+
+// Every call begins with an id on a live node, and no read ever times out.
+func TestCacheFindsTheSilentNodeOfAGetMany(t *testing.T) {
+	slow(t)
+	t.Parallel()
+	e, cluster := ownCluster(t, false)
+	ids := idsBelow(30)
+	must(rowCache(e.c, new(table).load).GetMany(ctx, ids))
+	live, _, err := cluster.Owner(e.c.Key("row:0"))
+	e.ok(err)
+	victim := live
+	for id := 1; victim.Addr == live.Addr; id++ {
+		victim, _, err = cluster.Owner(e.c.Key(fmt.Sprint("row:", id)))
+		e.ok(err)
+	}
+	lost := must(victim.Admin.DBSize(ctx).Result())
+
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{live.Addr}, DialTimeout: time.Hour, ReadTimeout: time.Hour, PoolSize: 500})
+	e.Cleanup(func() { _ = rdb.Close() })
+	rows := rowCache(client.New(rdb).WithPrefix(e.c.Key("")), new(table).load)
+	must(rows.GetMany(ctx, ids))
+	e.ok(victim.Admin.ClientPause(ctx, time.Minute).Err())
+	e.Cleanup(victim.Kill)
+
+	var served atomic.Bool
+	assert.Eventually(e, func() bool {
+		go func() {
+			found, _ := rows.GetMany(ctx, ids)
+			if len(found) == len(ids) {
+				served.Store(true)
+			}
+		}()
+		return served.Load()
+	}, 20*time.Second, 200*time.Millisecond)
+	if !served.Load() {
+		return
+	}
+	e.eventually(func() bool { // the live nodes are still asked
+		before := rows.Stats().Hits
+		return dropped(rows.GetMany(ctx, ids)) == nil && rows.Stats().Hits-before == 30-lost
+	})
+}
+
+func TestCacheReleasesTheClaimOfARowThatRedisRefuses(t *testing.T) {
+	t.Parallel()
+	e, _ := onOwnRedis(t, redis.UniversalOptions{})
+	held := make(heldLoads)
+	rows := rowCache(e.c, held.load)
+	result := getAside(ctx, e, rows)
+	end := held.next(e)
+	claim := e.c.Key(e.keys()[0])
+	e.ok(e.rdb.ConfigSet(ctx, "maxmemory", "1").Err())
+	e.ok(e.rdb.Persist(ctx, claim).Err()) // so that only a release can end it
+	end("row")
+	e.is("row")(result())
+	assert.Eventually(e, func() bool { return len(e.keys()) == 0 }, 10*time.Second, time.Millisecond)
 }
 
 func TestCacheInAMigratingSlot(t *testing.T) {

@@ -247,6 +247,18 @@ func TestCacheSharesAFailedLoadAndDoesNotKeepIt(t *testing.T) {
 	}
 }
 
+// A loader may pass on the miss of something else that it reads. That says nothing about its ids.
+func TestCacheDoesNotTakeALoadersErrorForAMissingRow(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		rows := rowCache(e.c, func(ctx context.Context, _ []int) (map[int]string, error) {
+			return nil, dropped(bound.NewValue[string](e.c, "database-address").Get(ctx))
+		})
+		err := dropped(rows.Get(ctx, 1))
+		assert.ErrorContains(e, err, "the loader failed")
+		assert.NotErrorIs(e, err, client.ErrNotFound)
+	})
+}
+
 // awaitedContext tells when a caller whose claim was answered has begun to wait.
 type awaitedContext struct {
 	context.Context
