@@ -19,17 +19,28 @@ import (
 // acquire makes a claim, and lets get turn it into a lease as one call of the public API.
 func (l *Locker) acquire(ctx context.Context, op, name string, permits int, get func(*claim, context.Context) (*Lease, error)) (*Lease, error) {
 	c := l.newClaim(op, name, newToken(l.id, l.serial.Add(1), permits), permits)
-	lease, err := engine.Intercepted(ctx, l.client, op, c.key, func(ctx context.Context) (*Lease, error) {
+	return c.deliver(ctx, get, func(lease *Lease) { _ = lease.unlock(lease.ctx) })
+}
+
+// deliver runs get as one call of the public API. If get wins a lease, and then an interceptor
+// fails the call or the user's code panics, drop must end it: it would be renewed for ever.
+func (c *claim) deliver(ctx context.Context, get func(*claim, context.Context) (*Lease, error), drop func(*Lease)) (delivered *Lease, err error) {
+	defer func() {
+		if delivered == nil && c.won != nil {
+			drop(c.won)
+		}
+	}()
+	l := c.locker
+	lease, err := engine.Intercepted(ctx, l.client, c.op, c.key, func(ctx context.Context) (*Lease, error) {
 		if l.invalid != nil {
 			return nil, l.invalid
 		}
 		return get(c, ctx)
 	})
-	if lease != nil && err != nil { // an interceptor has failed the call
-		_ = lease.unlock(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return lease, err
+	return lease, nil
 }
 
 func (c *claim) try(ctx context.Context) (*Lease, error) {
@@ -104,7 +115,7 @@ func (c *claim) standInLine(ctx context.Context) (lease *Lease, waited bool, err
 		lease, a, err := c.attempt(ctx, true, stray)
 		switch {
 		case err == nil:
-			l.room.answered(w, a.fence > 0, a.known)
+			l.room.answered(w, a)
 		case redis.IsTryAgainError(err): // the slot is migrating, and its keys are apart for now
 			a = answer{retryIn: deafPoll}
 		default:

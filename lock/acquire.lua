@@ -3,7 +3,8 @@
 -- ARGV    the token; the TTL in ms; 1 to wait in the queue; a token to take out of it.
 --         The last two may be left out.
 -- Reply   the fence, if the token was unknown and is granted; or else the fence or 0,
---         1 if the token was known, the ms after which to ask again, and whose turn it is
+--         1 if the token was known, the ms after which to ask again, whose turn it is,
+--         and in a refusal the lock's name
 -- Resend  safe: it recognises its token
 
 -- expiresIn returns the ms until a holder expires, or -1 if none does.
@@ -47,13 +48,13 @@ local function run(keys, args)
     return grant(lock, fences, token, ttl)
   elseif call('EXISTS', record) == 1 then
     -- It has been overtaken by its own withdrawal.
-    return {0, 0, 0, ''}
+    return {0, 0, 0, '', ''}
   end
 
   local taken, holds = countTaken(lock, token)
   if holds then
     prolong(lock, token, ttl)
-    return {nextFence(fences, ttl), 1, 0, ''}
+    return {nextFence(fences, ttl), 1, 0, '', ''}
   end
 
   if stray then
@@ -70,10 +71,10 @@ local function run(keys, args)
     if waiter == token then
       local fence = grant(lock, fences, token, ttl)
       leave(queue, turns, i)
-      return {fence, 1, 0, ''}
+      return {fence, 1, 0, '', ''}
     end
   end
 
   local retryIn = left or expiresIn(lock, taken)
-  return {0, waits and join(queue, token) or 0, retryIn, turns[1] or ''}
+  return {0, waits and join(queue, token) or 0, retryIn, turns[1] or '', lock}
 end

@@ -23,6 +23,7 @@ type claim struct {
 	permits int       // among how many holders it may be, or exclusive
 	keys    [4]string // the lock, its queue, the last fence, and this claim's record
 
+	won        *Lease      // nil until it has one
 	known      bool        // the server may know the token
 	unanswered bool        // an attempt may still arrive
 	releasing  atomic.Bool // a release went unanswered
@@ -42,13 +43,14 @@ type answer struct {
 	known   bool          // the token was in the queue, or a holder
 	retryIn time.Duration // until a holder or the first waiter expires; negative for never
 	head    string        // the token whose turn it is, if there is room
+	key     string        // as the server got it, after any hook; only in a refusal
 }
 
 func decodeAnswer(r any) (answer, error) {
 	if fence, ok := r.(int64); ok {
 		return answer{fence: fence}, nil
 	}
-	parts, err := reply.Tuple(r, 4)
+	parts, err := reply.Tuple(r, 5)
 	if err != nil {
 		return answer{}, err
 	}
@@ -57,7 +59,9 @@ func decodeAnswer(r any) (answer, error) {
 		return answer{}, err
 	}
 	head, _ := parts[3].(string)
-	return answer{fence: numbers[0], known: numbers[1] == 1, retryIn: time.Duration(numbers[2]) * time.Millisecond, head: head}, nil
+	key, _ := parts[4].(string)
+	retryIn := time.Duration(numbers[2]) * time.Millisecond
+	return answer{fence: numbers[0], known: numbers[1] == 1, retryIn: retryIn, head: head, key: key}, nil
 }
 
 // attempt asks for the lock once, and with queue joins or stays in its queue. It

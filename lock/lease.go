@@ -27,7 +27,9 @@ type Lease struct {
 	loss        *time.Timer // fires at until; nil before watch
 	ignoreClose func() bool
 	failure     error // of the last renewal
-	released    bool  // the server has confirmed it
+
+	unlocking sync.Mutex // a second release at the same time would take the first for a loss
+	released  bool       // the server has confirmed it; unlocking guards it
 }
 
 // trusted returns for how long after asking for ttl a holder may rely on it. The
@@ -40,6 +42,7 @@ func newLease(ctx context.Context, c *claim, fence int64, sent time.Time) *Lease
 	ttl := locker.options.firstTTL()
 	l := &Lease{claim: c, fence: fence, acquired: sent, outer: FromContext(ctx), until: sent.Add(trusted(ttl))}
 	l.ctx, l.cancel = context.WithCancelCause(context.WithValue(context.WithoutCancel(ctx), leaseKey{}, l))
+	c.won = l
 	l.mu.Lock()
 	l.ignoreClose = locker.client.Conn().AfterClose(func() { l.end(errClosed) })
 	l.mu.Unlock()
@@ -189,18 +192,28 @@ func (l *Lease) Unlock(ctx context.Context) error {
 
 func (l *Lease) unlock(ctx context.Context) error {
 	l.mu.Lock()
-	released := l.released
 	inTime := time.Now().Before(l.until)
 	l.mu.Unlock()
-	if released {
-		return nil
-	}
 
 	// The context ends first: the next holder may start as soon as the key is gone.
 	if !inTime {
 		_ = l.check()
 	}
 	l.end(ErrReleased)
+	err := l.release(ctx, inTime)
+	if errors.Is(err, errTaken) && !errors.Is(context.Cause(l.ctx), errTaken) {
+		l.reportLoss(errTaken)
+	}
+	return err
+}
+
+// release frees the lock of a lease that has ended. It tells no observer, which might unlock too.
+func (l *Lease) release(ctx context.Context, inTime bool) error {
+	l.unlocking.Lock()
+	defer l.unlocking.Unlock()
+	if l.released {
+		return nil
+	}
 	keep := l.claim.locker.options.MinHold - time.Since(l.acquired)
 	held, err := l.claim.release(ctx, keep, l.successor())
 
@@ -212,11 +225,8 @@ func (l *Lease) unlock(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !held:
-		l.reportLoss(errTaken)
 		return errTaken
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.released = true
 	return nil
 }

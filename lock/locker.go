@@ -121,15 +121,12 @@ func (l *Locker) Resume(ctx context.Context, name, token string) (*Lease, error)
 	t, malformed := parseTicket(token)
 	c := l.newClaim(op, name, t.token, t.permits)
 	c.unanswered = t.unanswered
-	lease, err := engine.Intercepted(ctx, l.client, op, c.key, func(ctx context.Context) (*Lease, error) {
-		if err := cmp.Or(l.invalid, malformed); err != nil {
-			return nil, err
+	resume := func(c *claim, ctx context.Context) (*Lease, error) {
+		if malformed != nil {
+			return nil, malformed
 		}
 		return c.resume(ctx, t.fence)
-	})
-	if lease != nil && err != nil { // an interceptor has failed the call; the token stays good
-		lease.end(ErrReleased)
-		return nil, err
 	}
-	return lease, err
+	// After a failed call, the token stays good.
+	return c.deliver(ctx, resume, func(lease *Lease) { lease.end(ErrReleased) })
 }

@@ -43,6 +43,8 @@ type waiter struct {
 	place  *list.Element
 	queued bool  // as far as is known, it is in the server's queue
 	given  grant // by a release that has passed the lock to it
+
+	serverKey string // what hooks have made of key; empty until it is refused
 }
 
 // grant is a hold that a request has won which left at sent.
@@ -105,10 +107,12 @@ func (r *waitingRoom) leave(w *waiter, acquired bool) {
 // answered notes the server's answer to an attempt of w. If that shows that the server has
 // lost the line's places, as it does in a long pause, all ask again at once. One by one, each
 // would come behind all who were served before it and have come back.
-func (r *waitingRoom) answered(w *waiter, granted, known bool) {
+func (r *waitingRoom) answered(w *waiter, a answer) {
+	granted := a.fence > 0
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !known && (w.queued || granted && !w.shares) {
+	w.serverKey = a.key
+	if !a.known && (w.queued || granted && !w.shares) {
 		for place := w.line.waiters.Front(); place != nil; place = place.Next() {
 			other := place.Value.(*waiter)
 			if other != w && other.queued {
@@ -199,12 +203,19 @@ func (r *waitingRoom) setAlarm(l *line, expiresIn time.Duration) {
 	l.due = due
 }
 
-// ring wakes the first of l, which sets the alarm again when it sleeps or leaves.
+// ring wakes the first of l, which sets the alarm again when it sleeps or leaves. A hook
+// that takes a prefix from the context can spread a line over several of the server's keys,
+// and then the first for each of them must ask.
 func (r *waitingRoom) ring(l *line) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	l.due = time.Time{}
-	if l.waiters.Len() > 0 {
-		l.first().wake()
+	asked := make(map[string]bool)
+	for place := l.waiters.Front(); place != nil; place = place.Next() {
+		w := place.Value.(*waiter)
+		if !asked[w.serverKey] {
+			asked[w.serverKey] = true
+			w.wake()
+		}
 	}
 }

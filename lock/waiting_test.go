@@ -31,7 +31,7 @@ func roomWith(t *testing.T, count int, hears bool) (*waitingRoom, []*waiter, *at
 	for i := range waiters {
 		waiters[i] = &waiter{key: "l", token: strconv.Itoa(i), ttl: time.Minute}
 		r.enter(waiters[i])
-		r.answered(waiters[i], false, false)
+		r.answered(waiters[i], answer{})
 	}
 	return r, waiters, subscriptions
 }
@@ -85,12 +85,12 @@ func TestTheNextWaiterTakesOver(t *testing.T) {
 func TestOneLostPlaceWakesTheWholeLineOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, waiters, _ := roomWith(t, 3, true)
-		r.answered(waiters[0], false, true)
+		r.answered(waiters[0], answer{known: true})
 		assert.Empty(t, waiters[2].woken)
-		r.answered(waiters[0], false, false)
+		r.answered(waiters[0], answer{})
 		for _, w := range waiters[1:] {
 			assert.Zero(t, slept(r, w, time.Hour))
-			r.answered(w, false, false)
+			r.answered(w, answer{})
 		}
 		for _, w := range waiters {
 			assert.Empty(t, w.woken)
