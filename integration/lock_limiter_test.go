@@ -46,8 +46,9 @@ func TestLimiter(t *testing.T) {
 func TestMergedRequestsAreCountedAsIfAlone(t *testing.T) {
 	everywhere(t, func(e *env) {
 		e.ok(e.rdb.HSet(ctx, e.c.Key("{t}hash"), "a", "b").Err())
-		sent := watch(e.c)
 		b, limiter := pipeline.NewBatch(e.c), lock.NewLimiter(e.c, hourly)
+		must(limiter.AllowN(ctx, "{t}r", 0)) // scripts merge only once a key has come through the hooks unchanged
+		sent := watch(e.c)
 		var decisions []*pipeline.Future[lock.Decision]
 		for range 7 {
 			decisions = append(decisions, pipeline.Queue(b, limiter.AllowOp("{t}r")))
