@@ -1,6 +1,8 @@
 // Package bound has typed handles, each bound to one key: [Value], [Hash],
 // [Struct], [Set], [SortedSet], [List], [HLL], [BitSet], [BitField] and
 // [Calendar]. They read and write the same bytes as hand-written go-redis calls.
+// [Values] is a family of keys with one prefix, and [Key] and [Delete] serve keys of
+// any type.
 //
 // A handle is immutable, cheap to make and safe for concurrent use. Making one
 // does no I/O. Each has the methods of [client.Handle], such as Delete and TTL,

@@ -4,8 +4,8 @@
 // # Connecting
 //
 // [New] wraps the go-redis client that an application already has, and [Open]
-// makes one from a URL. Handles from packages bound, geo, bloom and lock take
-// the result.
+// makes one from a URL. The handles of packages bound, cache, geo, bloom, lock and
+// stream take the result.
 //
 // # Operations
 //

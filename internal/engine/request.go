@@ -19,8 +19,8 @@ const (
 	// Idempotent is a write whose second run changes neither data nor result. It is not
 	// sent again after a timeout: the first attempt may yet arrive, and undo a later write.
 	Idempotent
-	// Guarded is an Idempotent write that does no harm if it arrives late, because it
-	// carries a token that the server checks.
+	// Guarded is an Idempotent write that does no harm if it arrives late, as when it carries
+	// a token that the server checks.
 	Guarded
 	// Read changes nothing.
 	Read
