@@ -15,10 +15,10 @@ var (
 	// ErrLoading means that a Build is running, or has died. Lookups give it until
 	// a Build has finished.
 	ErrLoading = errors.New("the Bloom filter is being built")
-	// ErrFull means that an item is not in the filter, and that it cannot take it.
+	// ErrFull means that the filter has no room for an item, or a Cuckoo for another copy of it.
 	ErrFull = errors.New("the Bloom filter is full")
-	// ErrFormat means that the key holds a bitmap filter that is damaged, or of a
-	// version that this release cannot read. Build replaces it.
+	// ErrFormat means that a bitmap filter, or the input of [ReadSnapshot], is damaged or of a
+	// version that this release cannot read. Build replaces such a filter.
 	ErrFormat = errors.New("the Bloom filter cannot be read")
 )
 

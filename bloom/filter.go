@@ -1,4 +1,4 @@
-// Package bloom has Bloom filters whose "absent" is always true, on any server.
+// Package bloom has Bloom filters for any server, and the sketches of the RedisBloom module.
 //
 // A [Filter] uses the server's BF.* commands where it has them, and otherwise a
 // plain string that is hashed on the client. Both back ends behave alike: they
@@ -9,6 +9,9 @@
 // a database, call [Filter.Build] with its rows, add each new row after writing it,
 // and ask the database whenever [Filter.Contains] gives true or an error. For
 // "seen in the last N periods", use a [Rolling].
+//
+// [Filter.Snapshot] copies a bitmap filter into memory. [Cuckoo] can remove items, [TopK]
+// finds the most frequent ones, and [CountMin] estimates counts; these three need RedisBloom.
 package bloom
 
 import (

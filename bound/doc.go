@@ -5,7 +5,7 @@
 // any type.
 //
 // A handle is immutable, cheap to make and safe for concurrent use. Making one
-// does no I/O. Each has the methods of [client.Handle], such as Delete and TTL,
+// does no I/O. Each but Values has the methods of [client.Handle], such as Delete and TTL,
 // and its type parameter picks a codec by the rules of package codec.
 //
 // # Expiry
@@ -26,6 +26,6 @@
 // A method that takes many items takes any number. It sends them in commands of
 // at most 1000 items or about 256 KiB, each atomic by itself, and up to 32 of those or
 // about 1 MiB to a round trip. A failure stops it after
-// that round trip, whose other commands may have applied. Its Op is one command.
+// that round trip, whose other commands may have applied. Its Op, where it has one, is one command.
 // Ranges include both ends.
 package bound

@@ -81,8 +81,9 @@ func (z *SortedSet[T]) AddIfLowerOp(member T, score float64) client.Op[bool] {
 	return handle.Op(z.scoring("SortedSet.AddIfLower", engine.SameData, "zadd", member, score, "lt", "ch"), reply.Bool)
 }
 
-// AddIfPresent sets the score of member only if it exists (ZADD XX CH). It reports whether
-// the score has changed, so false is also the result for a member that had this score.
+// AddIfPresent sets the score of member only if it exists (ZADD XX CH). Unlike geo's
+// AddIfPresent, it reports whether the score has changed, not whether member exists: false is
+// also the result for a member that had this score.
 func (z *SortedSet[T]) AddIfPresent(ctx context.Context, member T, score float64) (changed bool, err error) {
 	return z.AddIfPresentOp(member, score).Run(ctx)
 }

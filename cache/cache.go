@@ -5,9 +5,10 @@
 //
 // A hit is one GET of the bytes that bound.Values stores. On a miss, one caller among all
 // processes claims the key and loads its row, and the others wait. The row is stored only if
-// the claim still stands, and Invalidate removes it. So no Get that begins after Invalidate
-// has returned nil gives a row that was loaded before. Where go-redis answers reads from its
-// client-side cache or from replicas, a hit is as old as those are.
+// the claim still stands, and Invalidate removes both the row and the claim. So no Get that
+// begins after Invalidate has returned nil gives a row that was loaded before that Invalidate.
+// Where go-redis answers reads from its client-side cache or from replicas, a hit is as old as
+// those are.
 //
 // When Redis fails, the loader answers and an event says so. docs/cache.md has the details.
 package cache

@@ -24,9 +24,9 @@ const (
 
 // Stats are the counts of a [Cache] since it was made.
 type Stats struct {
-	// Hits is how many ids the first read has found.
+	// Hits is the number of ids whose row was already in Redis.
 	Hits int64
-	// Misses is how many it has not, also where Redis remembered that there is no row.
+	// Misses is the number of the other ids, including those that Redis remembered to have no row.
 	Misses int64
 	// Filtered is how many of the misses the filter has answered.
 	Filtered int64

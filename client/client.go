@@ -9,7 +9,7 @@
 //
 // # Operations
 //
-// A handle's method X that takes one round trip has a twin XOp, which returns
+// Most methods X that always take one round trip have a twin XOp, which returns
 // the same operation as a value for package pipeline. [Command] makes an Op of any
 // go-redis command, and [Script] of your own Lua. [Client.WithInterceptor] sees each call.
 //

@@ -9,7 +9,7 @@ import (
 	"github.com/rediskit/rediskit/internal/engine"
 )
 
-// Test for these with errors.Is. But for ErrNotFound, an operation returns them inside an [Error].
+// Test for these with errors.Is. An operation returns ErrNotFound bare, and the others inside an [Error].
 var (
 	// ErrNotFound means that the key, field or member does not exist. It is
 	// redis.Nil, and is returned bare, so that err == redis.Nil holds for a miss.
@@ -32,8 +32,9 @@ var (
 	ErrClosed = engine.ErrClosed
 )
 
-// Error is the failure of an operation. Its text holds no key, field or value, since these
-// may be secrets, and errors end up in logs.
+// Error is the failure of an operation. rediskit puts no key, field or value in its text,
+// since these may be secrets, and errors end up in logs. The text of a cause from elsewhere,
+// such as the server or your own callback, is included as it is.
 type Error struct {
 	// Op is the name of the operation, such as "Hash.IncrBy".
 	Op string

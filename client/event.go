@@ -12,9 +12,9 @@ type Event struct {
 	Kind EventKind
 	// Key is the full key.
 	Key string
-	// Duration is how long a lock was waited for, or a lost lease was held.
+	// Duration is how long a lock was waited for, a lost lease was held, or a failed cache load ran.
 	Duration time.Duration
-	// Err is why a wait failed, a lease was lost or an outcome is unknown.
+	// Err is the cause, if the event reports a failure.
 	Err error
 }
 

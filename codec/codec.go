@@ -1,7 +1,7 @@
 // Package codec turns Go values into the bytes that Redis stores, and back.
 //
 // A handle's type parameter picks its codec, by the first rule that fits. A
-// pointer is what it points to, and a nil pointer is refused; [JSON] stores one.
+// pointer is stored as what it points to. A nil pointer is refused, unless the codec is [JSON].
 //
 //  1. A type that go-redis knows (string, []byte, numbers, bool, time.Time,
 //     time.Duration, net.IP) is stored as the bytes that go-redis writes.

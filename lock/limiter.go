@@ -67,7 +67,7 @@ type Decision struct {
 	Allowed bool
 	// Remaining is how many more would be allowed right now.
 	Remaining int
-	// RetryAfter is when the same call would be allowed if nobody else came, or 0 if it was.
+	// RetryAfter is how long until the same call would be allowed, if nobody else came. It is 0 if Allowed.
 	RetryAfter time.Duration
 }
 
@@ -81,8 +81,8 @@ func (l *Limiter) AllowOp(name string) client.Op[Decision] {
 	return client.Op[Decision](l.count("lock.Allow", name, 1, 0))
 }
 
-// AllowN counts n requests for name, all or none. An n of 0 only looks. One above the
-// burst could never be allowed, and is client.ErrInvalid.
+// AllowN counts n requests for name, all or none. An n of 0 counts nothing, and reports what
+// remains. An n that is negative or above the burst is client.ErrInvalid.
 func (l *Limiter) AllowN(ctx context.Context, name string, n int) (Decision, error) {
 	return l.AllowNOp(name, n).Run(ctx)
 }

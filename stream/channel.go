@@ -59,7 +59,8 @@ func (c *Channel[T]) PublishOp(v T) client.Op[int64] {
 // messages with the server, which cuts the connection when they are too many. Any other error,
 // such as a refusal by an ACL or ErrClosed, is the last thing yielded.
 //
-// The interceptor sees the first subscribing, and no message.
+// Nothing is subscribed until the loop starts. To know that the subscription stands before you
+// publish or load, use [Channel.Listen]. The interceptor sees the first SUBSCRIBE, and no message.
 func (c *Channel[T]) Subscribe(ctx context.Context) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		messages, err := c.Listen(ctx)
