@@ -43,9 +43,7 @@ func hear[T any](e *env, channel *stream.Channel[T]) *journal[tiding[T]] {
 
 func TestAChannelCarriesTypedMessagesUnderThePrefix(t *testing.T) {
 	everywhere(t, func(e *env) {
-		if e.Target.Name == "acl" {
-			e.Skip("its user has no channels")
-		}
+		e.needs(harness.Channels)
 		for _, name := range []string{"news", "a", "b", "c"} { // they lie on different shards
 			news := stream.NewChannel[parcel](e.c, name)
 			assert.Equal(e, e.c.Key(name), news.Name())

@@ -22,6 +22,7 @@ const (
 	SortedDiff    Capability = "ZDIFFSTORE"
 	RedisSketches Capability = "Redis's own HyperLogLog and geo arithmetic"
 	Locks         Capability = "locks"
+	Channels      Capability = "pub/sub channels"
 	OneKeyspace   Capability = "commands across any keys"
 )
 

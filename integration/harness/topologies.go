@@ -54,6 +54,7 @@ func (f *Fleet) start(name string) (*Target, error) {
 	case "container":
 		o.Addrs, lacks, err = f.container()
 	case "acl":
+		lacks = append(lacks, Channels)
 		o.Username, o.Password = "app", "secret"
 		o.Addrs, err = f.server(Redis8, "--user", "app", "on", ">secret", "~app:*", "resetchannels", "+@all", "-@admin", "-@dangerous")
 	case "tls":
