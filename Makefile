@@ -38,6 +38,9 @@ bench:
 api:
 	.ci/api/check
 
+# The linter's cache holds absolute paths, so one shared with another checkout would replay that
+# checkout's findings, without its nolint comments once it is gone.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: $(LINT)
 	cd .ci/api && go mod tidy -diff
 	set -e; for module in $(MODULES); do (cd $$module && go mod tidy -diff && go vet ./... && $(LINT) run); done
