@@ -4,12 +4,14 @@
 //	c, server := clienttest.New(t)
 //
 // [Server.FastForward] skips time, [Server.LoseNextReply] breaks a connection at the worst
-// moment, and [Server.LoseLease] takes a lock from its holder.
+// moment, and [Server.LoseLease] takes a lock from its holder. Code that makes its own client
+// connects to [Server.Addr].
 package clienttest
 
 import (
 	"context"
 	"fmt"
+	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -29,7 +31,9 @@ type Server struct {
 
 	client   *client.Client
 	clock    *clock
-	loseNext atomic.Bool
+	relay    *relay
+	isRead   func(command string) bool
+	nextLoss atomic.Pointer[loss]
 	closing  sync.Once
 }
 
@@ -60,8 +64,14 @@ func start() (*Server, error) {
 		return nil, fmt.Errorf("clienttest: starting miniredis: %w", err)
 	}
 	mini.ClockTTL(true)
-	s := &Server{Miniredis: mini, clock: &clock{server: mini}}
-	s.client = client.New(redis.NewClient(&redis.Options{Addr: mini.Addr(), Dialer: s.dial}))
+	s := &Server{Miniredis: mini, clock: &clock{server: mini}, isRead: mini.Server().IsReadOnlyCommand}
+	addr := mini.Addr()
+	s.relay, err = startRelay(mini.Host(), func(ctx context.Context) (net.Conn, error) { return s.dial(ctx, "tcp", addr) })
+	if err != nil {
+		mini.Close()
+		return nil, fmt.Errorf("clienttest: %w", err)
+	}
+	s.client = client.New(redis.NewClient(&redis.Options{Addr: addr, Dialer: s.dial}))
 	return s, nil
 }
 
@@ -71,6 +81,7 @@ func (s *Server) Close() {
 		// These fail only if the test has closed them already.
 		_ = s.client.Close()
 		_ = s.client.Redis().Close()
+		s.relay.stop()
 		s.clock.stop()
 		s.Miniredis.Close()
 	})

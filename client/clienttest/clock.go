@@ -43,7 +43,7 @@ func (c *clock) shift(change func(ahead time.Duration) time.Duration) {
 	c.tick()
 }
 
-// run serves other clients and miniredis's own methods. Our client ticks before each command.
+// run serves miniredis's own methods. A conn ticks before each command.
 func (c *clock) run(ctx context.Context) {
 	ticks := time.Tick(time.Millisecond)
 	for {
