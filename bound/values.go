@@ -73,8 +73,8 @@ func (v *Values[K, V]) At(id K) *Value[V] {
 	return value
 }
 
-// GetMany returns the values of ids (MGET). It leaves out an id whose key is missing, or
-// holds another kind of value.
+// GetMany returns the values of ids (MGET). It leaves out an id whose key is missing. A key
+// of another type is ErrWrongType; to tell the two apart, misses cost a second round trip.
 func (v *Values[K, V]) GetMany(ctx context.Context, ids []K) (map[K]V, error) {
 	const name = "Values.GetMany"
 	return handle.Call(ctx, v.handle(), name, func(ctx context.Context) (map[K]V, error) {
@@ -88,7 +88,7 @@ func (v *Values[K, V]) GetMany(ctx context.Context, ids []K) (map[K]V, error) {
 			if err != nil {
 				return nil, err
 			}
-			family.Read(ctx, handle.Client(v.handle()), name, keys, func(i int, data string, err error) {
+			unsure := family.Read(ctx, handle.Client(v.handle()), name, keys, func(i int, data string, err error) {
 				if err == client.ErrNotFound { //nolint:errorlint // a miss is bare
 					return
 				}
@@ -97,6 +97,9 @@ func (v *Values[K, V]) GetMany(ctx context.Context, ids []K) (map[K]V, error) {
 				}
 				failure = cmp.Or(failure, err)
 			})
+			if failure == nil && len(unsure) > 0 {
+				failure = family.CheckTypes(ctx, handle.Client(v.handle()), name, unsure)
+			}
 			if failure != nil {
 				return nil, failure
 			}

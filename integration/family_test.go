@@ -14,6 +14,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/rediskit/rediskit/bloom"
 	"github.com/rediskit/rediskit/bound"
@@ -45,7 +46,6 @@ func TestValues(t *testing.T) {
 		shops := bound.NewValues[int, string](e.c, "shop:").WithTTL(time.Hour)
 		e.ok(shops.At(42).Set(ctx, "tea"))
 		e.is("tea")(e.rdb.Get(ctx, e.c.Key("shop:42")).Result())
-		must(bound.NewSet[int](e.c, "shop:44").Add(ctx, 1))
 		e.is(map[int]string{42: "tea"})(shops.GetMany(ctx, []int{41, 42, 42, 44}))
 		e.is(map[int]string{})(shops.GetMany(ctx, nil))
 
@@ -59,6 +59,40 @@ func TestValues(t *testing.T) {
 		_, err := bound.NewValues[int, int](e.c, "shop:").GetMany(ctx, []int{0, 1})
 		e.undecodable(err, e.c.Key("shop:0"), "")
 		e.fails(client.ErrInvalid)(shops.WithTTL(3600).GetMany(ctx, ids))
+	})
+}
+
+func TestGetManyRefusesAKeyOfAnotherType(t *testing.T) {
+	everywhere(t, func(e *env) {
+		for _, prefix := range []string{"apart:", "{together}:"} {
+			shops := bound.NewValues[int, string](e.c, prefix)
+			e.ok(shops.At(1).Set(ctx, "tea"))
+			must(bound.NewSet[int](e.c, prefix+"550").Add(ctx, 1))
+			e.fails(client.ErrWrongType)(shops.At(550).Get(ctx))
+			for _, ids := range [][]int{{550}, {1, 550}, {2, 550, 1, 550}, idsBelow(600)} {
+				found, err := shops.GetMany(ctx, ids)
+				assert.Nil(e, found)
+				assert.ErrorIs(e, err, client.ErrWrongType)
+				var failure *client.Error
+				require.ErrorAs(e, err, &failure)
+				assert.Equal(e, e.c.Key(prefix+"550"), failure.Key)
+			}
+		}
+	})
+}
+
+func TestGetManyChecksOnlyWhatMGETDidNotFind(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		shops := bound.NewValues[int, string](e.c, "shop:")
+		stored := rowsOf(idsBelow(100))
+		e.ok(shops.SetMany(ctx, stored))
+		sent := watch(e.c)
+		e.is(stored)(shops.GetMany(ctx, idsBelow(100)))
+		assert.EqualValues(e, 1, sent.commands.Swap(0))
+		e.is(stored)(shops.GetMany(ctx, idsBelow(200)))
+		assert.EqualValues(e, 2, sent.commands.Swap(0))
+		e.is(map[int]string{})(shops.GetMany(ctx, []int{200}))
+		assert.EqualValues(e, 1, sent.commands.Swap(0))
 	})
 }
 

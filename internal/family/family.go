@@ -82,17 +82,66 @@ func (f *Family[K, V]) Decode(ctx context.Context, name, key, data string) (V, e
 	return value, handle.Client(&f.prefix).Named(ctx, name, key, err)
 }
 
-// Read fetches the bytes of up to [TripKeys] keys with MGET, and passes each key's to each.
-// The error for a key that holds no string is the bare ErrNotFound.
-func Read(ctx context.Context, c *engine.Client, name string, keys []string, each func(i int, data string, err error)) {
+// Read fetches the bytes of up to [TripKeys] keys, and passes each key's to each. The error
+// for a missing key is the bare ErrNotFound. MGET says the same of a key of another type, so
+// Read returns the keys of which it has said so, for [CheckTypes].
+func Read(ctx context.Context, c *engine.Client, name string, keys []string, each func(i int, data string, err error)) (unsure []string) {
 	Spread{
 		Keys:  keys,
 		Limit: commandKeys,
 		Request: func(group []int) *engine.Request {
+			if len(group) == 1 {
+				return onKeys(name, engine.Read, "get", keys, group)
+			}
 			return onKeys(name, engine.Read, "mget", keys, group)
 		},
-		Result: func(group []int, r any, err error) { EachString(group, r, err, each) },
+		Result: func(group []int, r any, err error) {
+			if len(group) == 1 {
+				EachString(group, []any{r}, err, each)
+				return
+			}
+			EachString(group, r, err, each)
+			values, _ := r.([]any)
+			for n, value := range values[:min(len(values), len(group))] {
+				if value == nil {
+					unsure = append(unsure, keys[group[n]])
+				}
+			}
+		},
 	}.Send(ctx, c)
+	return unsure
+}
+
+// CheckTypes gives ErrWrongType if one of keys holds something other than a string. It is for
+// keys that are likely to be missing, which one EXISTS shows for many.
+func CheckTypes(ctx context.Context, c *engine.Client, name string, keys []string) (failure error) {
+	var suspects []string
+	Spread{
+		Keys:    keys,
+		Limit:   commandKeys,
+		Request: func(group []int) *engine.Request { return onKeys(name, engine.Read, "exists", keys, group) },
+		Result: func(group []int, existing any, err error) {
+			failure = Graver(failure, err)
+			if existing == int64(0) {
+				return
+			}
+			for _, i := range group {
+				suspects = append(suspects, keys[i])
+			}
+		},
+	}.Send(ctx, c)
+	if failure != nil {
+		return failure
+	}
+
+	// A key that exists may also be a string that was set meanwhile.
+	Spread{
+		Keys:    suspects,
+		Limit:   1,
+		Request: func(group []int) *engine.Request { return onKeys(name, engine.Read, "get", suspects, group) },
+		Result:  func(_ []int, _ any, err error) { failure = Graver(failure, err) },
+	}.Send(ctx, c)
+	return failure
 }
 
 // EachString shares among a group the outcome of a command that replies with a string for each key.
