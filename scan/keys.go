@@ -42,7 +42,7 @@ func walkKeys(ctx context.Context, w *walk) error {
 	case *redis.ClusterClient: // after a failover, there are other masters
 		return conn.Retry(ctx, engine.Transient, func() error { return w.cluster(ctx, inner) })
 	case *redis.Ring:
-		return w.ring(ctx, inner)
+		return w.ring(ctx)
 	}
 	return fmt.Errorf("%w: a %T hides its nodes; use the client that it wraps", engine.ErrUnsupported, conn.Redis)
 }
@@ -58,11 +58,10 @@ func (w *walk) checkHooks(ctx context.Context) error {
 	return nil
 }
 
-func (w *walk) ring(ctx context.Context, ring *redis.Ring) error {
-	// go-redis leaves out a shard that looks down, and says nothing.
-	shards := ring.GetShardClients()
-	if want := len(ring.Options().Addrs); len(shards) < want {
-		return fmt.Errorf("only %d of the Ring's %d shards are up", len(shards), want)
+func (w *walk) ring(ctx context.Context) error {
+	shards, err := w.client.Conn().Shards()
+	if err != nil {
+		return err
 	}
 	for _, shard := range shards {
 		if err := w.visit(ctx, node{w.client.OnNode(shard), shard.String()}); err != nil {

@@ -2,10 +2,7 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,12 +39,12 @@ type Conn struct {
 	ReadTimeout  time.Duration // not positive when there is none
 	ReplicaReads bool          // go-redis may send a read, but not a script, to a replica
 
-	policy    retryPolicy
-	owned     bool
-	caches    bool       // go-redis's client-side cache is on
-	queues    bool       // Redis may put a single command into a pipeline of its own
-	idle      *idleGuard // nil if go-redis notices closed connections by itself
-	ringHomes func() redis.ConsistentHash
+	policy retryPolicy
+	owned  bool
+	caches bool       // go-redis's client-side cache is on
+	queues bool       // Redis may put a single command into a pipeline of its own
+	idle   *idleGuard // nil if go-redis notices closed connections by itself
+	ring   *ringWatch // nil unless the topology is Ring
 
 	life            context.Context // it ends at Close
 	end             context.CancelFunc
@@ -80,7 +77,7 @@ func NewConn(rdb redis.UniversalClient) *Conn {
 		o := inner.Options()
 		c.policy = retryPolicy{o.MaxRetries, o.MinRetryBackoff, o.MaxRetryBackoff}
 		c.ReadTimeout, c.caches, usesTLS = o.ReadTimeout, hasCache(o), o.TLSConfig != nil
-		c.ringHomes = sync.OnceValue(func() redis.ConsistentHash { return o.NewConsistentHash(slices.Collect(maps.Keys(o.Addrs))) })
+		c.ring = watchRing(inner)
 	default: // its options are hidden, so these are go-redis's defaults
 		c.policy = retryPolicy{3, 10 * time.Millisecond, time.Second}
 		c.ReadTimeout, c.ReplicaReads = 5*time.Second, true
@@ -165,21 +162,3 @@ func (c *Conn) Together(a, b string) bool {
 // EnforcesSlots reports whether c's one endpoint has been seen to refuse keys of several
 // slots in one command, as the proxies of managed services do.
 func (c *Conn) EnforcesSlots() bool { return c.enforcesSlots.Load() }
-
-// CheckHome refuses a key whose Ring shard is down. go-redis would ask another shard in
-// its place, which knows nothing of the key.
-func (c *Conn) CheckHome(key string) error {
-	ring, ok := c.Inner.(*redis.Ring)
-	if !ok {
-		return nil
-	}
-	addrs := ring.Options().Addrs
-	if ring.Len() >= len(addrs) {
-		return nil
-	}
-	home := addrs[c.ringHomes().Get(slot.Tag(key))]
-	if shard, err := ring.GetShardClientForKey(key); err == nil && shard.Options().Addr == home {
-		return nil
-	}
-	return fmt.Errorf("the key's Ring shard, %s, is down", home)
-}
