@@ -54,6 +54,29 @@ func TestAWaitInsideItsOwnLockFailsAtOnce(t *testing.T) {
 	})
 }
 
+func TestTheLocksOfTwoTenantsNest(t *testing.T) {
+	on(t, []string{"redis", "miniredis"}, func(e *env) {
+		e.rdb.AddHook(tenantFromContext{})
+		locks := e.locker(lock.Options{})
+		nested := func(do doFunc, tenants ...string) error {
+			fn := nothing
+			for _, tenant := range slices.Backward(tenants) {
+				inner := fn
+				fn = func(ctx context.Context) error { return do(context.WithValue(ctx, tenantKey{}, tenant), "l", inner) }
+			}
+			return fn(within(e, 10*time.Second))
+		}
+		assert.NoError(e, nested(locks.Do, "", "b"), "no hook has edited a key yet")
+		for _, do := range []doFunc{locks.Do, lock.NewRW(e.c, lock.Options{}).RDo} {
+			assert.NoError(e, nested(do, "a", "b"))
+			assert.ErrorIs(e, nested(do, "a", "b", "a"), lock.ErrReentered)
+		}
+		slots := lock.NewSemaphore(e.c, 2, lock.Options{})
+		assert.NoError(e, nested(slots.Do, "a", "b", "a", "b"))
+		assert.ErrorIs(e, nested(slots.Do, "a", "b", "a", "a"), lock.ErrReentered)
+	})
+}
+
 func TestAnotherLibrarysExpiringKeyCountsAsHeld(t *testing.T) {
 	everywhere(t, func(e *env) {
 		e.needs(harness.Locks)

@@ -56,8 +56,8 @@ func (c *claim) wait(ctx context.Context) (*Lease, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if c.reenters(ctx) {
-		return nil, ErrReentered
+	if err := c.checkReentry(ctx); err != nil {
+		return nil, err
 	}
 	began := time.Now()
 	lease, waited, err := c.standInLine(ctx)
@@ -71,17 +71,41 @@ func (c *claim) wait(ctx context.Context) (*Lease, error) {
 	return lease, err
 }
 
-// reenters reports whether c could be left waiting for leases of its own context. That
-// includes a reader inside a reader, since a writer may have queued between them.
-func (c *claim) reenters(ctx context.Context) bool {
-	held := 0
+// checkReentry gives ErrReentered if c could be left waiting for leases of its own context.
+// A hook may take a key's prefix from the context, so equal names only raise the suspicion,
+// and the server says which of those leases are on the key that c would get.
+func (c *claim) checkReentry(ctx context.Context) error {
+	var namesakes []*claim
 	for lease := FromContext(ctx); lease != nil; lease = lease.outer {
 		other := lease.claim
-		if other.key != c.key || lease.ctx.Err() != nil || !other.locker.client.Conn().Same(c.locker.client.Conn()) {
-			continue
+		if other.key == c.key && lease.ctx.Err() == nil && other.locker.client.Conn().Same(c.locker.client.Conn()) {
+			namesakes = append(namesakes, other)
 		}
-		held++
-		if held >= c.permits || other.permits == exclusive || other.permits == readers {
+	}
+	if !c.blockedBy(namesakes) {
+		return nil
+	}
+	var holders []*claim
+	for _, other := range namesakes {
+		held, err := c.heldBy(ctx, other.token)
+		if err != nil {
+			return whyWaitFailed(ctx, false, err)
+		}
+		if held {
+			holders = append(holders, other)
+		}
+	}
+	if c.blockedBy(holders) {
+		return ErrReentered
+	}
+	return nil
+}
+
+// blockedBy reports whether holders of c's key could keep it waiting. That includes a reader
+// inside a reader, since a writer may have queued between them.
+func (c *claim) blockedBy(holders []*claim) bool {
+	for i, holder := range holders {
+		if i+1 >= c.permits || holder.permits == exclusive || holder.permits == readers {
 			return true
 		}
 	}

@@ -122,6 +122,14 @@ func (c *claim) ask(ctx context.Context, r *engine.Request) (a answer, err error
 	return a, err
 }
 
+// heldBy reports whether token holds c's key, as the hooks edit that under ctx.
+func (c *claim) heldBy(ctx context.Context, token string) (bool, error) {
+	l := c.locker
+	r := holdsScript.Request(c.op, engine.Read, c.keys[:1], token)
+	held, _, err := send(ctx, l.unobserved.WithDispatcher(nil), r, reply.Bool, l.options.patience())
+	return held, err
+}
+
 // renewal makes the hold last for at least ttl, and answers whether c still has it.
 // It names no helper key, so that it works while the slot migrates.
 func (c *claim) renewal(ttl time.Duration) *engine.Request {

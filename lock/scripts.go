@@ -26,6 +26,8 @@ var (
 	releaseLua string
 	//go:embed renew.lua
 	renewLua string
+	//go:embed holds.lua
+	holdsLua string
 	//go:embed limit.lua
 	limitLua string
 	//go:embed each.lua
@@ -37,6 +39,7 @@ var (
 	releaseScript = newScript(releasePlainLua, clockLua, fenceLua, holdersLua, queueLua, releaseLua)
 	renewScript   = newScript(clockLua, fenceLua, holdersLua, renewLua)
 	limitScript   = newScript(clockLua, limitLua)
+	holdsScript   = engine.NewScript(clockLua, holdersLua, holdsLua)
 	inspectScript = engine.NewScript(inspectLua)
 )
 
