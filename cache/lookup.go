@@ -12,11 +12,12 @@ import (
 // lookup is one call of Get or GetMany.
 type lookup[K comparable, V any] struct {
 	*Cache[K, V]
-	name     string
-	began    uint64 // by the clock of the loads
-	found    map[K]V
-	reported bool // it has told of a failure of Redis
-	doubted  bool // it has asked for a probe
+	name      string
+	began     uint64 // by the clock of the loads
+	found     map[K]V
+	uncounted []want[K] // those that are not known to be hits or misses yet
+	reported  bool      // it has told of a failure of Redis
+	doubted   bool      // it has asked for a probe
 }
 
 // want is an id that a lookup has not found yet.
@@ -121,7 +122,8 @@ func (l lookup[K, V]) fetchOne(ctx context.Context, w want[K]) (V, error) {
 
 // fetch finds the rows that plain reads did not.
 func (l *lookup[K, V]) fetch(ctx context.Context, wants []want[K]) error {
-	l.counters.misses.Add(int64(len(wants)))
+	l.uncounted = wants
+	defer l.count()
 	wants = l.sift(ctx, distinct(wants))
 	for len(wants) > 0 {
 		err := l.client.Conn().Usable(ctx)
@@ -134,6 +136,20 @@ func (l *lookup[K, V]) fetch(ctx context.Context, wants []want[K]) error {
 		}
 	}
 	return nil
+}
+
+// count adds the wants of a fetch to the Stats, once Redis has answered their first claim. A row
+// that comes with that answer is a hit: the plain read was left out, or lagged behind the master.
+func (l *lookup[K, V]) count() {
+	var hits int64
+	for _, w := range l.uncounted {
+		if _, found := l.found[w.id]; found {
+			hits++
+		}
+	}
+	l.counters.hits.Add(hits)
+	l.counters.misses.Add(int64(len(l.uncounted)) - hits)
+	l.uncounted = nil
 }
 
 func distinct[K comparable](wants []want[K]) (firsts []want[K]) {
@@ -170,6 +186,7 @@ type plan[K comparable] struct {
 func (l *lookup[K, V]) round(ctx context.Context, wants []want[K]) ([]want[K], error) {
 	var p plan[K]
 	l.claim(ctx, wants, &p)
+	l.count()
 	if err := l.client.Conn().Usable(ctx); err != nil {
 		return nil, err
 	}

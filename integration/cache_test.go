@@ -124,6 +124,21 @@ func TestCacheLoadsWhatIsMissingInOneCall(t *testing.T) {
 	})
 }
 
+// Where reads may be stale, those that follow an Invalidate take another way.
+func TestCacheCountsHitsAfterAnInvalidate(t *testing.T) {
+	t.Parallel()
+	e, server := onOwnRedis(t, redis.UniversalOptions{})
+	rdb := redis.NewClient(&redis.Options{Addr: server.Addr, ClientSideCacheConfig: &redis.ClientSideCacheConfig{}})
+	e.Cleanup(func() { _ = rdb.Close() })
+	rows := rowCache(client.New(rdb), new(table).load)
+	e.ok(rows.Invalidate(ctx, 1, 2, -1))
+	e.is("row 1")(rows.Get(ctx, 1))
+	e.is("row 1")(rows.Get(ctx, 1))
+	e.is(rowsOf([]int{1, 2}))(rows.GetMany(ctx, []int{1, 1, 2, -1}))
+	e.fails(client.ErrNotFound)(rows.Get(ctx, -1))
+	assert.Equal(e, cache.Stats{Hits: 3, Misses: 4, Loads: 2}, rows.Stats())
+}
+
 func TestCacheHitsAreOneGetAndMerge(t *testing.T) {
 	on(t, []string{"redis"}, func(e *env) {
 		c, log := logged(e.c)
