@@ -59,10 +59,11 @@ type Cache[K comparable, V any] struct {
 	filterHealth *health
 
 	// The copies that WithFilter makes share these.
-	loads    *loads
-	health   *health
-	recent   *recent
-	counters *counters
+	loads        *loads
+	readHealth   *health
+	scriptHealth *health
+	recent       *recent
+	counters     *counters
 }
 
 // New returns a cache that keeps in values what load gives. It does no I/O; bad arguments make
@@ -74,7 +75,7 @@ type Cache[K comparable, V any] struct {
 func New[K comparable, V any](values *bound.Values[K, V], load func(ctx context.Context, ids []K) (map[K]V, error), o Options) *Cache[K, V] {
 	c := &Cache[K, V]{values: (*family.Family[K, V])(values), loader: load, loads: newLoads(), counters: new(counters)}
 	c.client = handle.Client(c.values.Handle())
-	c.health = newHealth(c.client)
+	c.readHealth, c.scriptHealth = newHealth(c.client)
 	c.recent = newRecent(c.client.Conn())
 
 	own := handle.Of(c.values.Handle())
@@ -109,7 +110,7 @@ func (c *Cache[K, V]) Get(ctx context.Context, id K) (V, error) {
 		if l.mayRead(ctx, &w) {
 			get := handle.Read(c.values.Handle(), name, "get").AsString().Merging(merge.Gets)
 			get.Key = key
-			answered := c.health.watch(key)
+			answered := c.readHealth.sample(key)
 			data, err := handle.Send(ctx, handle.Op(get, reply.String))
 			answered()
 			value, hit := l.examine(ctx, &w, data, err)

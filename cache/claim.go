@@ -69,6 +69,9 @@ func fresh(r *engine.Request) *engine.Request {
 func (l *lookup[K, V]) claim(ctx context.Context, wants []want[K], p *plan[K]) {
 	var asked []want[K]
 	for _, w := range wants {
+		if err := l.scriptHealth.outage(ctx, w.key); err != nil {
+			l.bypass(ctx, &w, err)
+		}
 		if w.unclaimed {
 			p.unclaimed = append(p.unclaimed, w)
 		} else {
@@ -90,7 +93,7 @@ func (l *lookup[K, V]) claim(ctx context.Context, wants []want[K], p *plan[K]) {
 			if errors.Is(err, client.ErrUnknownOutcome) {
 				doubtful = append(doubtful, w)
 			}
-			l.failed(ctx, &w, err)
+			l.failed(ctx, l.scriptHealth, &w, err)
 			p.unclaimed = append(p.unclaimed, w)
 		case isValue:
 			l.takeStored(ctx, w, data, p)
@@ -111,6 +114,7 @@ func (l *lookup[K, V]) sendClaims(ctx context.Context, token string, wants []wan
 		}
 		return "=" + *wants[i].garbled
 	}
+	defer l.scriptHealth.watch(keys...)()
 	family.Spread{
 		Keys:  keys,
 		Limit: scriptIDs,
@@ -171,14 +175,16 @@ func (l *lookup[K, V]) awaitRival(ctx context.Context, w *want[K], token string)
 		if err := await(ctx, time.After(pause)); err != nil {
 			return err
 		}
+		answered := l.scriptHealth.watch(w.key)
 		holder, err := engine.NewOp(l.client, look, reply.Text).Send(ctx)
+		answered()
 		if err != nil || holder != token {
 			return nil // the next round meets the error again, if it lasts
 		}
 	}
 	// Its load is over, or as good as dead. On miniredis, where no time passes, a claim never expires.
 	if err := l.settle(ctx, token, []string{w.key}, releasing); err != nil {
-		l.failed(ctx, w, err)
+		l.failed(ctx, l.scriptHealth, w, err)
 	}
 	return nil
 }
@@ -194,6 +200,7 @@ func releasing(int) action { return action{verb: "release"} }
 
 // settle acts on those of keys on which the claim of token still stands.
 func (c *Cache[K, V]) settle(ctx context.Context, token string, keys []string, act func(i int) action) (failure error) {
+	defer c.scriptHealth.watch(keys...)()
 	family.Spread{
 		Keys:  keys,
 		Limit: scriptIDs,

@@ -16,9 +16,9 @@ import (
 // filter.
 func (c Cache[K, V]) WithFilter(ids *bloom.Filter[K]) *Cache[K, V] {
 	c.filter = ids
-	c.filterHealth = c.health
+	c.filterHealth = c.scriptHealth
 	if ids != nil && !handle.Client(&ids.Handle).Conn().Same(c.client.Conn()) {
-		c.filterHealth = newHealth(handle.Client(&ids.Handle))
+		_, c.filterHealth = newHealth(handle.Client(&ids.Handle))
 	}
 	return &c
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"slices"
 	"sync"
@@ -25,13 +26,20 @@ const (
 
 var errDown = errors.New("the server does not answer, so it is not asked")
 
-// health knows which nodes are down, so that calls need not wait for them.
+//go:embed probe.lua
+var probeLua string
+
+var probeScript = engine.NewScript(probeLua)
+
+// health knows which nodes are down, so that calls need not wait for them. There is one for plain
+// reads and one for scripts, because a server whose writes are paused answers only the former.
 //
-// A read that fails or is slow only raises a doubt, since the cause may be the caller's own
+// A command that fails or is slow only raises a doubt, since the cause may be the caller's own
 // deadline or one bad connection. A probe in the background decides, and goes on until the
 // node answers.
 type health struct {
 	client   *engine.Client
+	reads    *health // nil in that of the reads; a node that is down for them is down for scripts too
 	watching atomic.Bool
 	doubts   atomic.Int32 // the size of nodes, which calls read at less cost
 	nodes    sync.Map     // a *redis.Client, nil where nodes are hidden or unknown, to its *suspect
@@ -56,13 +64,18 @@ func (g *gaps) has(key string) bool {
 	return !slices.ContainsFunc(g.served, func(r redis.SlotRange) bool { return r.Start <= n && n <= r.End })
 }
 
-func newHealth(c *engine.Client) *health {
+func newHealth(c *engine.Client) (reads, scripts *health) {
 	// Without a dispatcher, a probe does not queue behind the calls that are stuck.
-	return &health{client: c.WithDispatcher(nil)}
+	direct := c.WithDispatcher(nil)
+	reads = &health{client: direct}
+	return reads, &health{client: direct, reads: reads}
 }
 
 // outage returns an error if key's node is down.
 func (h *health) outage(ctx context.Context, key string) error {
+	if h.reads != nil && h.reads.outage(ctx, key) != nil {
+		return errDown
+	}
 	if h.doubts.Load() == 0 {
 		return nil
 	}
@@ -90,9 +103,13 @@ func (h *health) isDown(node *redis.Client) bool {
 	return s.(*suspect).down.Load()
 }
 
-// watch doubts the nodes of keys unless answered is called in time. One read at a time is
-// watched, so that the others pay for no timer.
-func (h *health) watch(keys ...string) (answered func()) {
+// watch doubts the nodes of keys unless answered is called in time.
+func (h *health) watch(keys ...string) (answered func() bool) {
+	return time.AfterFunc(patience, func() { h.examine(keys...) }).Stop
+}
+
+// sample is watch for one read at a time, so that the other hits pay for no timer.
+func (h *health) sample(keys ...string) (answered func()) {
 	if h.watching.Load() || h.watching.Swap(true) {
 		return func() {}
 	}
@@ -189,9 +206,13 @@ func (h *health) findGap(node *redis.Client, key string, finder *suspect) bool {
 
 // unanswered sends one probe. A refusal, as by an ACL or a closed client, is no outage.
 func (h *health) unanswered(key string) bool {
-	probe := fresh(&engine.Request{Name: "Cache.probe", Effect: engine.Read, Command: "exists", Key: key})
+	const name = "Cache.probe"
+	probe := &engine.Request{Name: name, Effect: engine.Read, Command: "exists", Key: key}
+	if h.reads != nil {
+		probe = probeScript.Request(name, engine.Read, []string{key})
+	}
 	err := engine.Recovering(func() error {
-		_, err := engine.NewOp(h.client, probe, reply.None).Send(context.Background())
+		_, err := engine.NewOp(h.client, fresh(probe), reply.None).Send(context.Background())
 		return err
 	})
 	return err != nil && engine.Transient(err)

@@ -96,7 +96,7 @@ func (c *Cache[K, V]) renew(ctx context.Context, token string, keys []string, st
 func (c *Cache[K, V]) settleAside(ctx context.Context, token string, keys []string, act func(i int) action) (settled bool) {
 	err := engine.Recovering(func() error { return c.settle(ctx, token, keys, act) })
 	if err != nil {
-		c.health.doubt(keys[0], err)
+		c.scriptHealth.doubt(keys[0], err)
 		c.redisFailed(ctx, keys[0], err)
 	}
 	return err == nil

@@ -32,7 +32,7 @@ type want[K comparable] struct {
 
 // mayRead reports whether to try a plain read of w's key.
 func (l *lookup[K, V]) mayRead(ctx context.Context, w *want[K]) bool {
-	if err := l.health.outage(ctx, w.key); err != nil {
+	if err := l.readHealth.outage(ctx, w.key); err != nil {
 		l.bypass(ctx, w, err)
 		return false
 	}
@@ -59,7 +59,7 @@ func (l *lookup[K, V]) read(ctx context.Context, ids []K) (missed []want[K], _ e
 	if len(keys) == 0 {
 		return missed, nil
 	}
-	defer l.health.watch(keys...)()
+	defer l.readHealth.sample(keys...)()
 	family.Read(ctx, l.client, l.name, keys, func(i int, data string, err error) {
 		w := want[K]{id: asked[i], key: keys[i]}
 		value, hit := l.examine(ctx, &w, data, err)
@@ -79,7 +79,7 @@ func (l *lookup[K, V]) examine(ctx context.Context, w *want[K], data string, err
 	if err != nil {
 		if !errors.Is(err, client.ErrNotFound) {
 			w.unanswered = engine.Transient(err)
-			l.failed(ctx, w, err)
+			l.failed(ctx, l.readHealth, w, err)
 		}
 		return value, false
 	}
@@ -92,10 +92,10 @@ func (l *lookup[K, V]) examine(ctx context.Context, w *want[K], data string, err
 	return value, err == nil
 }
 
-// failed takes the failure of a command on w's key.
-func (l *lookup[K, V]) failed(ctx context.Context, w *want[K], err error) {
+// failed takes the failure of a command on w's key, of the kind that h looks after.
+func (l *lookup[K, V]) failed(ctx context.Context, h *health, w *want[K], err error) {
 	if !l.doubted {
-		l.doubted = l.health.doubt(w.key, err)
+		l.doubted = h.doubt(w.key, err)
 	}
 	l.bypass(ctx, w, err)
 }
