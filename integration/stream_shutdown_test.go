@@ -6,9 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rediskit/rediskit/integration/harness"
 	"github.com/rediskit/rediskit/stream"
 )
 
@@ -81,5 +83,59 @@ func TestAConsumerThatTurnsSlowGivesBackWhatItHasReadAhead(t *testing.T) {
 		require.Eventually(e, stuck.Load, 30*time.Second, time.Millisecond)
 		consumeParcels(e, e.c, "g", o, notingParcels(handled))
 		assert.Len(e, handled.await(e, 300), 300)
+	})
+}
+
+// No command ever times out, so only Consume itself can end the wait.
+func TestConsumeDoesNotWaitForAStalledServer(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"xgroup", "xreadgroup", "xack"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			e, _ := onOwnRedis(t, redis.UniversalOptions{ReadTimeout: time.Hour})
+			ids := addParcels(e, 1)
+			c, proxy := e.proxied()
+			stall := proxy.Arm(harness.Stall, command)
+			defer stall.Release()
+			running, cancel := context.WithCancel(ctx)
+			defer cancel()
+			handled := new(journal[string])
+			o := stream.GroupOptions{Grace: time.Second, ClaimAfter: time.Hour}
+			returned := make(chan error, 1)
+			go func() { returned <- parcelsOn(c).Consume(running, "g", o, notingParcels(handled)) }()
+			received(e, stall.Sprung)
+			cancel()
+			select {
+			case err := <-returned:
+				e.ok(err)
+			case <-time.After(8 * time.Second):
+				require.Fail(e, "Consume has not returned")
+			}
+
+			// What the server answers later starts no handler, and loses no entry.
+			before := handled.all()
+			stall.Release()
+			received(e, stall.Done)
+			later := new(journal[string])
+			consumeParcels(e, e.c, "g", o, notingParcels(later))
+			awaitNoBacklog(e)
+			assert.Equal(e, before, handled.all())
+			assert.Equal(e, ids, append(before, later.all()...))
+		})
+	}
+}
+
+func TestConsumeWaitsForAHandlerThatIgnoresItsContext(t *testing.T) {
+	t.Parallel()
+	on(t, []string{"redis"}, func(e *env) {
+		addParcels(e, 1)
+		running, cancel := context.WithCancel(ctx)
+		defer cancel()
+		e.ok(parcelsOn(e.c).Consume(running, "g", stream.GroupOptions{Grace: time.Millisecond}, func(context.Context, stream.Message[parcel]) error {
+			cancel()
+			time.Sleep(1500 * time.Millisecond) // longer than Consume waits for the server
+			return nil
+		}))
+		assert.Empty(e, pendingParcels(e))
 	})
 }

@@ -30,7 +30,8 @@ type GroupOptions struct {
 	// with the default ClaimAfter spreads the tries over two and a half minutes.
 	MaxTries int
 	// Grace is how long running handlers have to finish once the context of Consume has ended.
-	// Their own context ends after that. The default is 20 s.
+	// Their own context ends after that, and so does the wait for a stalled server, which
+	// gets at least a second after the last handler. The default is 20 s.
 	Grace time.Duration
 }
 

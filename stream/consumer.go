@@ -16,8 +16,9 @@ import (
 	"github.com/rediskit/rediskit/internal/handle"
 )
 
-// consumer is one call of Consume. The caller's goroutine fetches entries (fetch.go), workers
-// try them (try.go), and two goroutines acknowledge them and keep them claimed (upkeep.go).
+// consumer is one call of Consume. One goroutine fetches entries (fetch.go), workers try them
+// (try.go), and two goroutines acknowledge them and keep them claimed (upkeep.go). The caller's
+// goroutine sends nothing, so that it can leave when the server stalls.
 //
 // No step has to succeed for an entry to be safe. Until it is acknowledged it stays pending on
 // the server, where any consumer claims it once it is idle.
@@ -32,10 +33,11 @@ type consumer struct {
 	stop     context.CancelFunc
 	failure  atomic.Pointer[error] // the permanent error that has stopped it
 
-	workers *workers
-	held    heldSet
-	done    chan string // the IDs to acknowledge
-	unheard atomic.Bool // the server may list entries under this name that are not held
+	workers  *workers
+	handling sync.RWMutex // each running handler has it for reading
+	held     heldSet
+	done     chan string // the IDs to acknowledge
+	unheard  atomic.Bool // the server may list entries under this name that are not held
 }
 
 func newConsumer(stream *client.Handle, group string, o GroupOptions, handler func(context.Context, redis.XMessage) error) *consumer {
@@ -54,7 +56,7 @@ func (c *consumer) run(ctx context.Context) error {
 	admitted := false
 	err := handle.Do(ctx, c.stream, consumeName, func(ctx context.Context) error {
 		admitted = true
-		return c.createGroup(ctx)
+		return c.start(ctx)
 	})
 	switch {
 	case ctx.Err() != nil:
@@ -77,15 +79,50 @@ func (c *consumer) run(ctx context.Context) error {
 		endHandlers()
 	})
 	defer stopWatching()
-	// The grace does not wait for the fetcher, whose read a stalled server can hold up.
-	context.AfterFunc(c.running, func() {
-		select {
-		case <-time.After(c.options.Grace):
-			endHandlers()
-		case <-handlers.Done():
-		}
-	})
 
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		c.serve()
+	}()
+	<-c.running.Done()
+	graceEnds := time.Now().Add(c.options.Grace)
+	defer time.AfterFunc(c.options.Grace, endHandlers).Stop()
+	c.awaitHandlers()
+	select {
+	case <-served:
+	case <-time.After(max(time.Until(graceEnds), lastReplies)):
+		c.report(named(c.lasting, c.stream, consumeName, errStalled))
+	}
+	if failure := c.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// lastReplies is the least time that the server gets to answer a consumer which is stopping.
+// go-redis does not give up a command when its context ends, so those go on in the background.
+const lastReplies = time.Second
+
+// start makes the group.
+func (c *consumer) start(ctx context.Context) error {
+	created := make(chan error, 1)
+	go func() { created <- c.createGroup(ctx) }()
+	select {
+	case err := <-created:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-created:
+		return err
+	case <-time.After(lastReplies):
+		return ctx.Err()
+	}
+}
+
+// serve handles entries until the consumer stops, and then settles those that it has.
+func (c *consumer) serve() {
 	var upkeep sync.WaitGroup
 	drained := make(chan struct{})
 	upkeep.Go(c.acknowledgeAll)
@@ -98,10 +135,12 @@ func (c *consumer) run(ctx context.Context) error {
 	close(drained)
 	upkeep.Wait()
 	c.report(c.leave())
-	if failure := c.failure.Load(); failure != nil {
-		return *failure
-	}
-	return nil
+}
+
+// awaitHandlers returns when no handler is running. Once the consumer has stopped, none starts.
+func (c *consumer) awaitHandlers() {
+	c.handling.Lock()
+	defer c.handling.Unlock()
 }
 
 // leave gives back what is left under the consumer's name, and then deletes the name.

@@ -51,6 +51,7 @@ var (
 	errRemoved   = errors.New("it was trimmed or removed before it was acknowledged")
 	errAbandoned = errors.New("its last try was never finished")
 	errExited    = errors.New("the handler has ended its goroutine")
+	errStalled   = errors.New("the server has not answered within the grace, so entries may stay pending until they are claimed")
 	errNoGroup   = errors.New("the group is missing, and is made anew")
 )
 

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/rediskit/rediskit/internal/engine"
 )
 
 // fetcher is the part of a consumer that finds entries and starts their tries. Entries that are
@@ -30,7 +32,7 @@ func readAheadAfter(entries page, took time.Duration) int {
 
 func (f *fetcher) run() {
 	for failures := 0; f.running.Err() == nil; {
-		err := f.step()
+		err := engine.Recovering(f.step) // finding a node may run the application's hooks
 		if err == nil {
 			failures = 0
 			continue

@@ -12,14 +12,11 @@ import (
 
 // work takes an entry that is held: a new one, or the ID alone of one that is idle.
 func (c *consumer) work(entry redis.XMessage) {
-	switch {
-	case entry.Values == nil:
+	if entry.Values == nil {
 		c.retry(entry.ID)
-	case c.running.Err() != nil:
-		c.report(c.release(entry.ID))
-	default:
-		c.try(delivery{entry, 1})
+		return
 	}
+	c.try(delivery{entry, 1})
 }
 
 // retry claims an idle entry and tries it.
@@ -42,10 +39,15 @@ func (c *consumer) retry(id string) {
 	}
 }
 
-// try runs the handler and settles the entry.
+// try runs the handler and settles the entry, or gives that back if the consumer has stopped.
 func (c *consumer) try(d delivery) {
+	if !c.admitHandler() {
+		c.report(c.release(d.ID))
+		return
+	}
 	err := errExited
 	defer func() { c.settle(d, err) }()
+	defer c.handling.RUnlock()
 	// The inner recovery shows a handler's panic to the interceptor. The outer one is for the
 	// interceptor's own.
 	err = engine.Recovering(func() error {
@@ -53,6 +55,18 @@ func (c *consumer) try(d delivery) {
 			return engine.Recovering(func() error { return c.handler(ctx, d.XMessage) })
 		})
 	})
+}
+
+// admitHandler reports whether a handler may start, and if so, locks handling for reading.
+func (c *consumer) admitHandler() bool {
+	if !c.handling.TryRLock() { // awaitHandlers has it
+		return false
+	}
+	if c.running.Err() != nil {
+		c.handling.RUnlock()
+		return false
+	}
+	return true
 }
 
 func (c *consumer) settle(d delivery, err error) {
