@@ -71,6 +71,11 @@ func TestLocksShareRoundTripsAndScriptsThroughAuto(t *testing.T) {
 		locks, slots := lock.New(auto, lock.Options{}), lock.NewSemaphore(auto, 2, lock.Options{})
 		e.ok(e.rdb.HSet(ctx, e.c.Key("{t}hash"), "a", "b").Err())
 		sent := watch(e.c)
+		// Calls share a round trip only if they come while others are under way.
+		e.rdb.AddHook(around(func(_ []redis.Cmder, send func() error) error {
+			time.Sleep(10 * time.Millisecond)
+			return send()
+		}))
 		var granted atomic.Int64
 		leases := make([]*lock.Lease, 300)
 		// Three callers ask for each name, with and without a hash tag, and some for one that is no lock.

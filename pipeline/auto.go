@@ -31,9 +31,9 @@ func Auto(c *client.Client) *client.Client {
 	return (*client.Client)(inner.WithDispatcher(&auto{conn: inner.Conn(), lanes: make(map[*redis.Client]*lane)}))
 }
 
-// tripsPerLane round trips can be under way to one node. With more, callers wait less for
-// their turn, but merge less.
-const tripsPerLane = 4
+// maxTrips returns how many round trips can be under way to node. With more, callers wait less
+// for their turn, which counts where the network is slow. But they leave half of its pool to others.
+func maxTrips(node *redis.Client) int { return min(max(node.Options().PoolSize/2, 4), 12) }
 
 type auto struct {
 	conn *engine.Conn
@@ -101,7 +101,7 @@ func (a *auto) enter(node *redis.Client, r *engine.Request) (*lane, *engine.Call
 	call := calls.Get().(*engine.Call)
 	call.Request = r
 	l.waiting = append(l.waiting, call)
-	if len(l.waiting) == 1 && l.trips < tripsPerLane {
+	if len(l.waiting) == 1 && l.trips < maxTrips(node) {
 		l.trips++
 		go a.drain(l)
 	}
