@@ -98,7 +98,7 @@ func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, valu
 	}
 
 	sparse = append(sparse, contested...)
-	err = handle.RunAll(ctx, &b.Handle, 16, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
+	err = handle.RunAll(ctx, &b.Handle, 64, handle.Map(slices.Chunk(sparse, bitsPerField), func(items []int32) client.Op[struct{}] {
 		args := handle.NewBulkArgs(4 * len(items))
 		for _, i := range items {
 			args.Add("set", "u1")

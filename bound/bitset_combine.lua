@@ -10,9 +10,12 @@ local spare, universe = KEYS[last + 1], KEYS[last + 2]
 local result = store and KEYS[1] or spare
 
 -- BITOP DIFF came only with Redis 8.2.
-local function subtract(from, ...)
-  redis.call('BITOP', 'OR', spare, ...)
-  redis.call('BITOP', 'AND', spare, spare, from)
+local function subtract(from, taken, ...)
+  if ... then
+    redis.call('BITOP', 'OR', spare, taken, ...)
+    taken = spare
+  end
+  redis.call('BITOP', 'AND', spare, taken, from)
   redis.call('BITOP', 'XOR', result, from, spare)
 end
 

@@ -2,7 +2,9 @@ package integration
 
 import (
 	"context"
+	"fmt"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -54,10 +56,6 @@ func TestAutoMergesWithoutMixingUpResults(t *testing.T) {
 func TestABatchMergesAndChunks(t *testing.T) {
 	everywhere(t, func(e *env) {
 		sent, b := watch(e.c), pipeline.NewBatch(e.c)
-		tookTrips := func(chunks int64) {
-			e.Helper()
-			assert.Equal(e, chunks, sent.trips.Load())
-		}
 		setAll := func() {
 			for i := range 10_000 {
 				pipeline.Queue(b, bound.NewValue[int](e.c, "abc"+strconv.Itoa(i)).SetOp(i))
@@ -69,7 +67,7 @@ func TestABatchMergesAndChunks(t *testing.T) {
 		assert.LessOrEqual(e, sent.trips.Swap(0), int64(4))
 		sent.commands.Store(0)
 		setAll()
-		tookTrips(1)
+		assert.EqualValues(e, 1, sent.trips.Load())
 		if e.Has(harness.OneKeyspace) && e.Target.Name != "hooked" {
 			assert.LessOrEqual(e, sent.commands.Load(), int64(12))
 		}
@@ -80,7 +78,8 @@ func TestABatchMergesAndChunks(t *testing.T) {
 			pipeline.Queue(b, bound.NewValue[[]byte](e.c, "abc"+strconv.Itoa(i)).SetOp(make([]byte, 512<<10)))
 		}
 		e.ok(b.Exec(ctx))
-		tookTrips(4)
+		// Trips of 1 MiB, or after a quick one of 4 MiB; the engine's own test has the clock.
+		assert.Contains(e, []int64{2, 3, 4}, sent.trips.Load())
 	})
 }
 
@@ -107,6 +106,9 @@ func TestAMergeThatTheACLRefusesChangesNoResult(t *testing.T) {
 	}
 }
 
+// tripsOfAuto is how many round trips the docs let Auto have under way to a node.
+func tripsOfAuto(node *redis.Client) int { return min(max(node.Options().PoolSize/2, 4), 12) }
+
 func TestACallerLeavesAutoAtOnce(t *testing.T) {
 	on(t, []string{"redis"}, func(e *env) {
 		c, proxy := e.proxied()
@@ -121,8 +123,10 @@ func TestACallerLeavesAutoAtOnce(t *testing.T) {
 		var traps []*harness.Trap
 		var results []<-chan error
 		cancelled, cancel := context.WithCancel(ctx)
-		for i, ctx := range []context.Context{ctx, cancelled, ctx, ctx} {
-			name := "stalled" + strconv.Itoa(i)
+		contexts := slices.Repeat([]context.Context{ctx}, tripsOfAuto(c.Redis().(*redis.Client)))
+		contexts[1] = cancelled
+		for i, ctx := range contexts {
+			name := fmt.Sprintf("stalled%02d", i)
 			traps, results = append(traps, proxy.Arm(harness.Stall, name)), append(results, incr(ctx, name))
 			<-traps[i].Sprung
 		}
@@ -155,7 +159,7 @@ func TestASlowNodeDoesNotStallAutoForTheOthers(t *testing.T) {
 		auto, cluster := pipeline.Auto(c), c.Redis().(*redis.ClusterClient)
 		var wg sync.WaitGroup
 		defer wg.Wait()
-		for range 4 {
+		for range tripsOfAuto(must(cluster.MasterForKey(ctx, c.Key("slow")))) {
 			trap := proxy.Arm(harness.Stall, "slow")
 			defer trap.Release()
 			wg.Go(func() { must(bound.NewValue[int](auto, "slow").IncrBy(ctx, 1)) })

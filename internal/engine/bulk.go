@@ -16,6 +16,8 @@ func RunAll[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 		filling, flying = new(chunk[T]), new(chunk[T])
 		inFlight        sync.WaitGroup
 		invalid         error // what came before a bad Op is still sent
+		runner          = &Runner{Conn: c.conn}
+		room            = MaxTripBytes // at first little, so that the server starts soon
 	)
 	defer inFlight.Wait()
 	for op := range ops {
@@ -23,14 +25,15 @@ func RunAll[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 		if invalid != nil {
 			break
 		}
-		if len(filling.calls) == depth || filling.bytes >= MaxTripBytes {
+		if len(filling.calls) == depth || filling.bytes >= room {
 			inFlight.Wait()
 			if err := flying.collect(ctx, each); err != nil {
 				return err
 			}
 			next := filling
-			inFlight.Go(func() { (&Runner{Conn: c.conn}).Run(ctx, next.calls) })
+			inFlight.Go(func() { runner.Run(ctx, next.calls) })
 			flying, filling = next, new(chunk[T])
+			room = largeTripBytes
 		}
 		if err := filling.add(c.conn, op); err != nil {
 			return err
@@ -44,7 +47,7 @@ func RunAll[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 		only := filling.calls[0]
 		only.Reply, only.Err = c.dispatcherFor(only.Request).Do(ctx, only.Request)
 	} else {
-		(&Runner{Conn: c.conn}).Run(ctx, filling.calls)
+		runner.Run(ctx, filling.calls)
 	}
 	return cmp.Or(filling.collect(ctx, each), invalid)
 }

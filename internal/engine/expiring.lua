@@ -12,9 +12,10 @@ if #KEYS > 1 then
   mode, ms = surviving(key, mode, ms)
 end
 local result = redis.call(unpack(ARGV, first))
-if refusals[command] and refusals[command](result) then
+local refused = refusalOf(command)
+if refused and refused(result) then
   return result
-elseif type(result) == 'number' and math.abs(result) >= EXACT then
+elseif type(result) == 'number' and (result >= EXACT or result <= -EXACT) then
   result = exact(command, key, ARGV[first + 2])
 end
 return tryExpire(key, mode, ms) or result

@@ -9,7 +9,7 @@ local results, done, at = {}, 0, 1
 while at <= #ARGV do
   local mode, ms, command = ARGV[at], ARGV[at + 1], ARGV[at + 2]
   local width, count = ARGV[at + 3] + 0, ARGV[at + 4] + 0
-  local refused = refusals[command]
+  local refused = refusalOf(command)
   local expired -- the key whose TTL is set already
   at = at + 5
   for i = done + 1, done + count do

@@ -132,6 +132,9 @@ func (r *Runner) groupAnywhere(calls []*Call, mergeOf func(*Call) *Merge) (group
 	if !slices.ContainsFunc(calls, func(call *Call) bool { return mergeFor(call, mergeOf) != nil }) {
 		return nil
 	}
+	if r.Conn.Topology != Single && !mayRepeatTag(calls) {
+		return nil
+	}
 	if r.openGroups == nil {
 		r.openGroups = make(map[mergeKey]int)
 	}
@@ -187,6 +190,13 @@ func keepOrder(groups []group) []group {
 	refusable := func(g group) bool { return g.merge != nil && g.merge.refusable(g.calls) }
 	first := slices.IndexFunc(groups, refusable)
 	if first < 0 || !slices.ContainsFunc(groups[first:], group.writes) {
+		return groups
+	}
+	var calls [][]*Call
+	for _, g := range groups[first:] {
+		calls = append(calls, g.calls)
+	}
+	if len(calls) == 1 || !mayRepeatKey(calls...) {
 		return groups
 	}
 	later := 0

@@ -61,7 +61,10 @@ type trial struct {
 	spread bool // its keys lie in several slots
 }
 
-func trialOf(m *Merge, members []*Call) trial {
+func (c *Conn) trialOf(m *Merge, members []*Call) trial {
+	if c.Topology != Single {
+		return trial{m, false}
+	}
 	tag := slot.Tag(members[0].Key)
 	return trial{m, m.AcrossKeys && slices.ContainsFunc(members, func(call *Call) bool { return slot.Tag(call.Key) != tag })}
 }
@@ -70,8 +73,8 @@ func trialOf(m *Merge, members []*Call) trial {
 func (c *Conn) noteMerge(p *parts, err error) {
 	switch {
 	case !p.merge.foreign():
-	case err == nil && !c.passed(trialOf(p.merge, p.members)):
-		c.passedTrials.Store(trialOf(p.merge, p.members), true)
+	case err == nil && !c.passed(c.trialOf(p.merge, p.members)):
+		c.passedTrials.Store(c.trialOf(p.merge, p.members), true)
 	case err != nil && mergeForbidden(err):
 		c.forbiddenMerges.Store(p.merge, time.Now())
 		c.passedTrials.Delete(trial{p.merge, false})
@@ -95,7 +98,7 @@ func (c *Conn) onProbation(groups []group) []group {
 	for i := range lastWrite {
 		g := &groups[i]
 		switch {
-		case g.merge == nil || !g.merge.foreign() || c.passed(trialOf(g.merge, g.calls)):
+		case g.merge == nil || !g.merge.foreign() || c.passed(c.trialOf(g.merge, g.calls)):
 		case len(g.calls) >= worthATrip:
 			return groups[:i+1]
 		default:

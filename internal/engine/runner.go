@@ -3,12 +3,20 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 )
 
-// One read timeout covers all replies of a pipeline, so a round trip is bounded.
+// One timeout covers all commands of a pipeline, and one all replies, so a round trip is bounded.
 const (
 	MaxTripCalls = 1 << 14
 	MaxTripBytes = 1 << 20
+)
+
+// Each round trip pays the network's delay. So once one of MaxTripBytes has been quick, the next
+// may be larger.
+const (
+	quickTrip      = 100 * time.Millisecond
+	largeTripBytes = 4 * MaxTripBytes
 )
 
 // Runner sends many calls in few round trips. It is not safe for concurrent use.
@@ -24,6 +32,7 @@ type Runner struct {
 
 	openGroups map[mergeKey]int // the latest group of each kind, while grouping
 	down       error            // why the one server cannot be reached
+	quick      bool             // the last round trip was full, and quick
 }
 
 // Run gives every call a reply or an error.
@@ -35,22 +44,42 @@ func (r *Runner) Run(ctx context.Context, calls []*Call) {
 		return
 	}
 	for len(calls) > 0 {
-		n := TripLength(calls)
-		r.attempt(ctx, calls[:n], 0)
+		n := r.runTrip(ctx, calls)
 		calls = calls[n:]
 	}
 }
 
-// TripLength returns how many of calls fit into one round trip.
-func TripLength(calls []*Call) int {
-	bytes := 0
-	for n, call := range calls {
-		if n == MaxTripCalls || bytes >= MaxTripBytes {
-			return n
-		}
-		bytes += call.Size()
+// runTrip runs as many of calls as fit into one round trip, and returns their number.
+func (r *Runner) runTrip(ctx context.Context, calls []*Call) int {
+	limit := MaxTripBytes
+	if r.quick {
+		limit = largeTripBytes
 	}
-	return len(calls)
+	n, bytes := fit(calls, limit)
+	if bytes < MaxTripBytes {
+		r.quick = false
+		r.attempt(ctx, calls[:n], 0)
+		return n
+	}
+	began := time.Now()
+	r.attempt(ctx, calls[:n], 0)
+	r.quick = time.Since(began) < quickTrip
+	return n
+}
+
+// TripLength returns how many of calls fit into a round trip of MaxTripBytes.
+func TripLength(calls []*Call) int {
+	n, _ := fit(calls, MaxTripBytes)
+	return n
+}
+
+// fit returns how many of calls it takes to reach limit, and their size.
+func fit(calls []*Call, limit int) (n, bytes int) {
+	for n < min(len(calls), MaxTripCalls) && bytes < limit {
+		bytes += calls[n].Size()
+		n++
+	}
+	return n, bytes
 }
 
 // attempt sends calls, after so many pauses without progress, and sees each to its end.

@@ -27,7 +27,7 @@ func (r *Runner) sourcesFor(ctx context.Context, commands []*Call) map[*Call]boo
 			}
 		}
 	}
-	if r.Conn.Topology == Single {
+	if r.Conn.Topology == Single || !mayRepeatKey(commands) {
 		return withSource
 	}
 	// A redirect or a hook can take a key to another node than the one that gets the source.

@@ -56,7 +56,9 @@ func OfIdentities[T any](c *client.Client, name string) (client.Handle, *Coder[T
 }
 
 func withCoder[T any](h client.Handle, coder *Coder[T]) (client.Handle, *Coder[T]) {
-	Of(&h).SetCodecErr(coder.Err)
+	if coder.Err != nil {
+		Of(&h).SetCodecErr(coder.Err)
+	}
 	return h, coder
 }
 

@@ -15,8 +15,9 @@ import (
 const (
 	chunkItems = 1000
 	chunkBytes = 256 << 10
-	tripChunks = 32
-	fewItems   = 32 // so few are tried as one command first
+	readChunks = 32  // in a round trip, where the replies can be large
+	tripChunks = 128 // and where they are not
+	fewItems   = 32  // so few are tried as one command first
 )
 
 // Variadic describes a command of the form "command key item…". From it come the Op, and the
@@ -90,7 +91,7 @@ func SendSeq[T, R any](
 	ctx context.Context, h *client.Handle, v *Variadic, items iter.Seq[T], add Appender[T], decode func(any) (R, error), fold func(all, part R) R,
 ) (R, error) {
 	op := func(d Draft) client.Op[R] { return Op(d, decode) }
-	return sendFolding(ctx, h, Map(chunks(h, v, items, add), op), fold)
+	return sendFolding(ctx, h, tripChunks, Map(chunks(h, v, items, add), op), fold)
 }
 
 // RunChunks is like RunSlice, for an Op whose decoder needs its items.
@@ -99,16 +100,16 @@ func RunChunks[T, R any](ctx context.Context, h *client.Handle, name string, ite
 		return op(items).Run(ctx)
 	}
 	return Call(ctx, h, name, func(ctx context.Context) (R, error) {
-		return sendFolding(ctx, h, Map(slices.Chunk(items, chunkItems), op), fold)
+		return sendFolding(ctx, h, readChunks, Map(slices.Chunk(items, chunkItems), op), fold)
 	})
 }
 
-func sendFolding[R any](ctx context.Context, h *client.Handle, ops iter.Seq[client.Op[R]], fold func(all, part R) R) (all R, _ error) {
+func sendFolding[R any](ctx context.Context, h *client.Handle, depth int, ops iter.Seq[client.Op[R]], fold func(all, part R) R) (all R, _ error) {
 	if err := Of(h).Err(); err != nil {
 		return all, err
 	}
 	first := true
-	err := RunAll(ctx, h, tripChunks, ops, func(part R) {
+	err := RunAll(ctx, h, depth, ops, func(part R) {
 		if first || fold == nil {
 			all = part
 		} else {
