@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rediskit/rediskit/bound"
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/integration/harness"
 	"github.com/rediskit/rediskit/lock"
@@ -69,7 +70,8 @@ func TestLocksShareRoundTripsAndScriptsThroughAuto(t *testing.T) {
 		e.needs(harness.Locks)
 		auto := pipeline.Auto(e.c)
 		locks, slots := lock.New(auto, lock.Options{}), lock.NewSemaphore(auto, 2, lock.Options{})
-		e.ok(e.rdb.HSet(ctx, e.c.Key("{t}hash"), "a", "b").Err())
+		// A client merges across keys only after its first call.
+		e.ok(bound.NewHash[string](e.c, "{t}hash").Set(ctx, "a", "b"))
 		sent := watch(e.c)
 		// Calls share a round trip only if they come while others are under way.
 		e.rdb.AddHook(around(func(_ []redis.Cmder, send func() error) error {
