@@ -40,7 +40,7 @@ func New(c *client.Client, o Options) *Locker {
 	id := rand.Text()[:16]
 	shared := &common{
 		client:     inner,
-		unobserved: inner.WithObserver(nil),
+		unobserved: inner.Unobserved(),
 		direct:     inner.WithDispatcher(nil),
 		id:         id,
 		room:       newWaitingRoom(subscriber(inner.Conn().Redis, channelPrefix+id)),

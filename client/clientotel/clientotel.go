@@ -51,9 +51,8 @@ const (
 
 // Instrument returns a copy of c that reports to OpenTelemetry. Make your handles from the copy.
 //
-// The interceptors and the observer of c keep working. Set your observer first: a later
-// WithObserver replaces the one that counts events. If a provider refuses an instrument, the
-// error goes to otel.Handle.
+// The interceptors and the observer of c keep working, and events are still counted after a
+// later WithObserver. If a provider refuses an instrument, the error goes to otel.Handle.
 func Instrument(c *client.Client, options Options) *client.Client {
 	if options.TracerProvider == nil {
 		options.TracerProvider = otel.GetTracerProvider()
@@ -83,11 +82,11 @@ func Instrument(c *client.Client, options Options) *client.Client {
 		failures:   failures,
 		recordKeys: options.RecordKeys,
 	}
-	return c.WithInterceptor(calls.intercept).WithObserver(func(ctx context.Context, event client.Event) {
-		events.Add(ctx, 1, metric.WithAttributes(kindAttribute.String(string(event.Kind))))
-		// c is immutable, so it still has the application's observer.
-		(*engine.Client)(c).Notify(ctx, event)
-	})
+	traced := (*engine.Client)(c.WithInterceptor(calls.intercept))
+	return (*client.Client)(traced.WithMonitor(func(ctx context.Context, event any) {
+		kind := event.(client.Event).Kind
+		events.Add(ctx, 1, metric.WithAttributes(kindAttribute.String(string(kind))))
+	}))
 }
 
 // recorder traces and measures calls.

@@ -146,6 +146,26 @@ func TestAFailureReachesSpanMetricsAndTheApplicationsObserver(t *testing.T) {
 	}, seen.counts(t))
 }
 
+func TestALaterObserverLeavesEventsCounted(t *testing.T) {
+	c, server := clienttest.New(t)
+	seen := newTelemetry()
+	observed := 0
+	c = clientotel.Instrument(c, seen.options).WithObserver(func(context.Context, client.Event) { observed++ })
+
+	server.LoseNextReply()
+	_, err := bound.NewHash[int](c, "h").IncrBy(t.Context(), "f", 1)
+	require.ErrorIs(t, err, client.ErrUnknownOutcome)
+
+	// An acquire that is sent again and succeeds is no event.
+	server.LoseNextReply()
+	lease, err := lock.New(c, lock.Options{}).TryLock(t.Context(), "job")
+	require.NoError(t, err)
+	require.NoError(t, lease.Unlock(t.Context()))
+
+	assert.Equal(t, 1, observed)
+	assert.Equal(t, 1, seen.counts(t)["rediskit.events unknown_outcome"])
+}
+
 func TestKeysAreRecordedOnlyOnRequest(t *testing.T) {
 	for _, asked := range []bool{false, true} {
 		c, _ := clienttest.New(t)

@@ -21,6 +21,7 @@ type Client struct {
 	dispatcher  Dispatcher
 	namer       Namer
 	observer    func(ctx context.Context, event any)
+	monitor     func(ctx context.Context, event any)
 	interceptor Interceptor
 }
 
@@ -78,8 +79,31 @@ func (c *Client) WithObserver(observe func(ctx context.Context, event any)) *Cli
 	return &cp
 }
 
-// Notify reports a client.Event to the observer, if there is one.
+// WithMonitor adds a listener to events that WithObserver does not replace.
+func (c *Client) WithMonitor(monitor func(ctx context.Context, event any)) *Client {
+	cp := *c
+	cp.monitor = func(ctx context.Context, event any) {
+		if c.monitor != nil {
+			c.monitor(ctx, event)
+		}
+		monitor(ctx, event)
+	}
+	return &cp
+}
+
+// Unobserved returns a copy that reports its events to nobody.
+func (c *Client) Unobserved() *Client {
+	cp := *c
+	cp.observer = nil
+	cp.monitor = nil
+	return &cp
+}
+
+// Notify reports a client.Event to the monitors and the observer, if there are any.
 func (c *Client) Notify(ctx context.Context, event any) {
+	if c.monitor != nil {
+		c.monitor(ctx, event)
+	}
 	if c.observer != nil {
 		c.observer(ctx, event)
 	}
