@@ -30,6 +30,7 @@ func (r *Request) command(ctx context.Context, words []any) redis.Cmder {
 type unrepeatable struct {
 	redis.Cmder
 	handled bool // go-redis has given it a reply or an error
+	val     any  // redismock puts its reply in the field of this name, by reflection
 
 	// In a Cluster pipeline, go-redis sends a command on by itself after MOVED or a busy
 	// pool, and keeps that first error if the reply is then lost: a write that ran would
@@ -61,6 +62,12 @@ func outcome(cmd redis.Cmder, typed bool, stopped error) (any, error) {
 	err := cmd.Err() // an automatic pipeline waits here
 	if u, ok := cmd.(*unrepeatable); ok {
 		cmd = u.Cmder
+		if u.val != nil && typed { // a mock's reply cannot reach the typed command
+			return nil, errUnanswered
+		}
+		if u.val != nil {
+			return u.val, err
+		}
 		if u.notRun != nil {
 			cmd.SetErr(err)
 		}
