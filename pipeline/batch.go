@@ -10,7 +10,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -56,6 +55,7 @@ func (b *Batch) Len() int { return len(b.queue) }
 // Exec runs the operations, gives every Future its result, and leaves b empty. It
 // returns one of their errors, but never client.ErrNotFound: that something is absent
 // is a result. A write that the server refuses for it, such as a Rename, is a failure.
+// If the outcome of any write is unknown, the error is a client.ErrUnknownOutcome.
 func (b *Batch) Exec(ctx context.Context) error {
 	q, invalid := b.queue, b.invalid
 	b.queue, b.invalid = nil, nil
@@ -67,7 +67,7 @@ func (b *Batch) Exec(ctx context.Context) error {
 		} else {
 			(&engine.Runner{Conn: b.client.Conn(), Atomic: b.atomic}).Run(ctx, q.calls())
 		}
-		return cmp.Or(invalid, cmp.Or(q.settle(ctx)...))
+		return gravest(invalid, q.settle(ctx))
 	})
 	if !sent { // an interceptor has refused it
 		q.fail(err)

@@ -46,7 +46,7 @@ type Batcher struct {
 	closed           bool
 	stats            Stats
 	unreported       int64 // failures since the last Flush, without OnError
-	firstFailure     error
+	failure          error // the one that stands for them
 }
 
 // flush is operations that are sent together.
@@ -160,7 +160,7 @@ func (b *Batcher) send(f *flush) {
 	b.stats.Failures += int64(len(failures))
 	if len(unreported) > 0 {
 		b.unreported += int64(len(unreported))
-		b.firstFailure = cmp.Or(b.firstFailure, unreported[0])
+		b.failure = gravest(b.failure, unreported)
 	}
 	close(f.done)
 	b.sending = nil
@@ -177,7 +177,7 @@ func (b *Batcher) run(q queue, runner *engine.Runner) (failures []error) {
 			sent = true
 			runner.Run(ctx, q.calls())
 			failures = q.settle(ctx)
-			return cmp.Or(failures...)
+			return gravest(nil, failures)
 		})
 	})
 	if !sent {
@@ -205,7 +205,8 @@ func (b *Batcher) report(failures []error) (unreported []error) {
 }
 
 // Flush waits until all that was submitted before it has run, or ctx ends. Without
-// OnError, it reports the failures since the last Flush: their number, and the first.
+// OnError, it reports the failures since the last Flush: their number, and the first,
+// or in its place the first client.ErrUnknownOutcome.
 func (b *Batcher) Flush(ctx context.Context) error {
 	b.mu.Lock()
 	last := cmp.Or(b.filling, b.sending)
@@ -223,12 +224,12 @@ func (b *Batcher) Flush(ctx context.Context) error {
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	n, first := b.unreported, b.firstFailure
-	b.unreported, b.firstFailure = 0, nil
+	n, failure := b.unreported, b.failure
+	b.unreported, b.failure = 0, nil
 	if n == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of the Batcher's operations failed, first: %w", n, first)
+	return fmt.Errorf("%d of the Batcher's operations failed, such as: %w", n, failure)
 }
 
 // Close refuses further operations, and then does a Flush. If ctx ends first, the

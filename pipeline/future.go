@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -118,4 +119,16 @@ func (q queue) settle(ctx context.Context) (failures []error) {
 		}
 	}
 	return failures
+}
+
+// gravest returns the failure that stands for all: the first, unless that would hide an
+// unknown outcome from a caller who then runs the writes again. first may be nil.
+func gravest(first error, later []error) error {
+	for _, failure := range later {
+		hidden := errors.Is(failure, client.ErrUnknownOutcome) && !errors.Is(first, client.ErrUnknownOutcome)
+		if first == nil || hidden {
+			first = failure
+		}
+	}
+	return first
 }
