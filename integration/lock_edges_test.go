@@ -272,3 +272,23 @@ func TestEveryKindOfLockInAMigratingSlot(t *testing.T) {
 	assert.Empty(t, leases)
 	e.is(lock.Decision{Allowed: true, Remaining: 1000 - counted})(limiter.AllowN(ctx, "rate0", 0))
 }
+
+func TestUnlockOnAStalledServerReturnsSoonAfterItsDeadline(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		c, proxy := e.proxied()
+		locks := lock.New(c, lock.Options{})
+		e.ok(locks.Do(ctx, "l", nothing)) // This loads the scripts.
+		lease := must(locks.Lock(ctx, "l"))
+		trap := proxy.Arm(harness.Stall, "evalsha")
+		short, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+
+		err := lease.Unlock(short)
+		assert.ErrorIs(e, err, client.ErrUnknownOutcome)
+		assert.ErrorIs(e, err, context.DeadlineExceeded)
+
+		awaitState(e, true, 0)
+		trap.Release()
+		awaitState(e, false, 0)
+	})
+}

@@ -209,10 +209,12 @@ func withoutHelpers(r *engine.Request, _ any, err error) *engine.Request {
 	return r.Script.Request(r.Name, r.Effect, []string{r.Key}, r.Args...)
 }
 
+// overtime is for how long a release may keep its caller after the context has ended.
+const overtime = 250 * time.Millisecond
+
 // withdraw undoes whatever the attempts of a failed acquire have done, or will do
 // if one is still on its way. If the server is slow, it finishes in the background.
 func (c *claim) withdraw(ctx context.Context) {
-	const patience = 250 * time.Millisecond
 	if !c.known {
 		return
 	}
@@ -232,6 +234,6 @@ func (c *claim) withdraw(ctx context.Context) {
 	}()
 	select {
 	case <-finished:
-	case <-time.After(patience):
+	case <-time.After(overtime):
 	}
 }

@@ -184,6 +184,9 @@ func (l *Lease) reportLoss(cause error) {
 // is closed for as long as go-redis is open. It gives ErrLost if the lock was not held until
 // then; it never touches another holder's lock. After a success, it does nothing and
 // succeeds again.
+//
+// If ctx's deadline passes while the server does not answer, Unlock gives
+// client.ErrUnknownOutcome 250 ms later, and the release goes on in the background.
 func (l *Lease) Unlock(ctx context.Context) error {
 	// Whatever an interceptor does, the renewals must stop.
 	defer l.end(ErrReleased)
@@ -200,11 +203,28 @@ func (l *Lease) unlock(ctx context.Context) error {
 		_ = l.check()
 	}
 	l.end(ErrReleased)
-	err := l.release(ctx, inTime)
+	err := untilDeadline(ctx, func() error { return l.release(ctx, inTime) })
 	if errors.Is(err, errTaken) && !errors.Is(context.Cause(l.ctx), errTaken) {
 		l.reportLoss(errTaken)
 	}
 	return err
+}
+
+// untilDeadline runs release, and stops waiting for it soon after a deadline that is still ahead.
+// A caller whose context has ended already asks for the release itself, and waits for it.
+func untilDeadline(ctx context.Context, release func() error) error {
+	deadline, ok := ctx.Deadline()
+	if !ok || ctx.Err() != nil {
+		return release()
+	}
+	outcome := make(chan error, 1)
+	go func() { outcome <- engine.Recovering(release) }()
+	select {
+	case err := <-outcome:
+		return err
+	case <-time.After(time.Until(deadline.Add(overtime))):
+		return engine.UnknownOutcome(context.DeadlineExceeded)
+	}
 }
 
 // release frees the lock of a lease that has ended. It tells no observer, which might unlock too.
