@@ -1,92 +1,74 @@
 package bloom
 
 import (
-	"errors"
 	"iter"
 	"slices"
 
-	"github.com/rediskit/rediskit/internal/handle"
+	"github.com/rediskit/rediskit/internal/window"
 )
 
-// batch is the encoded items of a bulk call, and their results.
+// batch is the encoded items of a pass that belong to one key, and their results. Its slices
+// last for the whole call: new ones for each pass and layer would be garbage as large as these.
 type batch struct {
-	data    []string
-	flags   []bool
-	digests []digest // only for windows
+	data  []string
+	flags []bool
+
+	// Only work by windows needs the rest. It knows an item by its index in data.
+	digests []digest
+	pending []int32  // the items that are still to be settled
+	sorted  []int32  // those, by window
+	window  []uint16 // of each pending item, while they are sorted
+	left    []bool   // for each item, whether a round has neither added nor found it
 }
 
-func (b *batch) hash() {
-	b.digests = make([]digest, len(b.data))
+// perItem returns s with an element for each item of b. The elements may have any value.
+func perItem[E any](b *batch, s []E) []E {
+	if cap(s) < len(b.data) {
+		return make([]E, len(b.data), cap(b.data))
+	}
+	return s[:len(b.data)]
+}
+
+// prepareWindows hashes the items, and makes them all pending.
+func (b *batch) prepareWindows() {
+	b.digests = perItem(b, b.digests)
+	b.pending = perItem(b, b.pending)
+	b.sorted = perItem(b, b.sorted)
+	b.window = perItem(b, b.window)
 	for i, data := range b.data {
 		b.digests[i] = digestOf(data)
+		b.pending[i] = int32(i)
 	}
 }
 
-func (b *batch) all() []int32 {
-	indexes := make([]int32, len(b.data))
-	for i := range indexes {
-		indexes[i] = int32(i)
+// windows sorts the pending items into the windows of layer n. These are valid until the
+// next call. The occurrences of one item stay in their order.
+func (b *batch) windows(h header, n int) []window.Window {
+	l := h.plan[n]
+	next := make([]int32, l.size()/window.Size+1) // for each window its count, then its place in sorted
+	for k, i := range b.pending {
+		w := l.offset(b.digests[i]) / window.Size
+		b.window[k] = uint16(w)
+		next[w]++
 	}
-	return indexes
-}
 
-// A pass bounds the memory of a bulk call. Each may move the whole filter, and a longer
-// one misses the caches more. An add moves it three times, so its passes are longer.
-const (
-	addPass, lookupPass = 1 << 21, 1 << 20 // items
-	passBytes           = 64 << 20
-)
-
-// inPasses encodes items and passes them to run, a pass at a time. A full filter
-// does not stop it, since later items may be present or lie in another shard.
-func inPasses[T any](a *action, coder *handle.Coder[T], items []T, run func(data []string, flags []bool) error) ([]bool, error) {
-	var full error
-	passItems := lookupPass
-	if a.add {
-		passItems = addPass
-	}
-	flags, data := make([]bool, len(items)), make([]string, 0, min(len(items), passItems))
-	for start := 0; start < len(items); start += len(data) {
-		data = data[:0]
-		bytes := 0
-		for _, item := range items[start:min(start+passItems, len(items))] {
-			encoded, err := coder.Encode(item)
-			if err != nil {
-				return nil, err
-			}
-			data = append(data, encoded)
-			bytes += len(encoded)
-			if bytes >= passBytes {
-				break
-			}
+	var windows []window.Window
+	var placed int32
+	for w, count := range next {
+		if count > 0 {
+			from := int64(w) * window.Size
+			length := min(window.Size, l.size()-from)
+			windows = append(windows, window.Window{Offset: h.start(n) + from, Length: length, Items: b.sorted[placed : placed+count]})
 		}
-		err := run(data, flags[start:start+len(data)])
-		if errors.Is(err, ErrFull) {
-			full = err
-		} else if err != nil {
-			return nil, err
-		}
+		next[w] = placed
+		placed += count
 	}
-	return flags, full
-}
-
-// testBlocks looks items up in what the Lua function blocks has returned.
-func testBlocks(flags []bool, digests []digest, data string) error {
-	h, err := parseHeader(data[:min(headerSize, len(data))])
-	if err != nil {
-		return err
+	for k, i := range b.pending {
+		w := b.window[k]
+		b.sorted[next[w]] = i
+		next[w]++
 	}
-	data = data[headerSize:]
-	for _, l := range h.plan[:h.layers] {
-		if len(data) < len(digests)*int(l.blockSize) {
-			return errDamaged
-		}
-		for i, d := range digests {
-			flags[i] = l.has(data, d) || flags[i]
-			data = data[l.blockSize:]
-		}
-	}
-	return nil
+	return windows
 }
 
 // digestsOf yields items with their digests. These lie far apart, so it first copies some in

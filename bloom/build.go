@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/handle"
@@ -41,55 +39,50 @@ func (f *Filter[T]) build(ctx context.Context, source iter.Seq2[T, error]) error
 	if err != nil {
 		return err
 	}
-	var loaded int64
-	for data, err := range passesOf(ctx, f.coder, source) {
-		if err == nil {
-			err = f.config.inShards(data, make([]bool, len(data)), func(n int, b *batch) error { return jobs[n].load(ctx, b) })
-		}
-		if err != nil {
-			return err
-		}
-		loaded += int64(len(data))
-		if f.progress != nil {
-			f.progress(loaded)
-		}
+	if err := f.loadAll(ctx, jobs, source); err != nil {
+		return err
 	}
 	return eachKey(jobs, func(j job) error { return j.finish(ctx) })
 }
 
-// passesOf encodes source, and yields it a pass at a time. Passes start small, so that
-// progress and failures show early.
-func passesOf[T any](ctx context.Context, coder *handle.Coder[T], source iter.Seq2[T, error]) iter.Seq2[[]string, error] {
-	return func(yield func([]string, error) bool) {
-		var data []string
-		var before, bytes int
-		for item, err := range source {
-			var encoded string
-			if err == nil {
-				encoded, err = coder.Encode(item)
-			}
-			if err == nil && len(data)%1024 == 0 {
-				err = ctx.Err()
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			data = append(data, encoded)
-			bytes += len(encoded)
-			if len(data) < min(max(before, 1<<14), addPass) && bytes < passBytes {
-				continue
-			}
-			if !yield(data, nil) {
-				return
-			}
-			before += len(data)
-			data, bytes = data[:0], 0
+// firstPass is small, so that progress and failures show early. Later ones double.
+const firstPass = 1 << 14
+
+// loadAll adds source to the keys of jobs, a pass at a time.
+func (f *Filter[T]) loadAll(ctx context.Context, jobs []job, source iter.Seq2[T, error]) error {
+	var loaded int64
+	p := newPass(len(jobs))
+	load := func() error {
+		err := p.run(func(key int, b *batch) error { return jobs[key].load(ctx, b) })
+		loaded += int64(p.items)
+		if err == nil && p.items > 0 && f.progress != nil {
+			f.progress(loaded)
 		}
-		if len(data) > 0 {
-			yield(data, nil)
-		}
+		return err
 	}
+
+	p.reset(firstPass)
+	for item, err := range source {
+		var data string
+		if err == nil {
+			data, err = f.coder.Encode(item)
+		}
+		if err == nil && p.items%1024 == 0 {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		p.add(data)
+		if !p.full() {
+			continue
+		}
+		if err := load(); err != nil {
+			return err
+		}
+		p.reset(int(min(max(loaded, firstPass), addPass)))
+	}
+	return load()
 }
 
 // trail numbers the steps of a Build on one key. Each step records its number in the
@@ -193,19 +186,6 @@ func (j job) finish(ctx context.Context) error {
 	}
 	_, err := patiently(ctx, func() (struct{}, error) { return handle.Send(ctx, handle.Op(d, reply.None)) })
 	return err
-}
-
-// eachKey does work for the jobs of a Build, a few at a time, until one fails.
-func eachKey(jobs []job, work func(job) error) error {
-	group, running := errgroup.WithContext(context.Background())
-	group.SetLimit(shardsAtOnce)
-	for _, j := range jobs {
-		if running.Err() != nil {
-			break
-		}
-		group.Go(func() error { return engine.Recovering(func() error { return work(j) }) })
-	}
-	return group.Wait()
 }
 
 // A native filter has no place for the mark that it is loading, so Build makes it at a

@@ -37,9 +37,7 @@ func (l layer) offset(d digest) uint32 { return d.block % l.blocks * l.blockSize
 // shift turns 32 random bits into a position within a block.
 func (l layer) shift() uint { return uint(32-bits.TrailingZeros32(8*l.blockSize)) & 31 }
 
-// has reports whether all bits of d are set in its block.
-func (l layer) has(block string, d digest) bool { return holds(l, block, d) }
-
+// holds reports whether all bits of d are set in its block.
 func holds[Bytes string | []byte](l layer, block Bytes, d digest) bool {
 	x, y, shift := d.x, d.y, l.shift()
 	var unset byte // stopping at the first would cost more in mispredicted branches

@@ -25,11 +25,11 @@ const wholeRounds = 2
 
 // addByWindows adds all of b to the bitmap whose header was just read, in rounds.
 func (j job) addByWindows(ctx context.Context, h header, b *batch) error {
-	b.hash()
+	b.prepareWindows()
+	b.left = perItem(b, b.left)
 	clear(b.flags) // a Build may repeat a pass
-	pending, left := b.all(), make([]bool, len(b.data))
 	var sifted, lostRaces, fullLayer int
-	for len(pending) > 0 {
+	for len(b.pending) > 0 {
 		var err error
 		h, err = j.layers(ctx, h.id, fullLayer, engine.Expiry{})
 		if err != nil {
@@ -39,22 +39,21 @@ func (j job) addByWindows(ctx context.Context, h header, b *batch) error {
 			return ErrFull
 		}
 		// Layers before the last never change, so each is read once.
-		pending, err = j.absent(ctx, h, sifted, h.layers-1, b, pending)
-		if err != nil {
+		if err := j.sift(ctx, h, sifted, h.layers-1, b); err != nil {
 			return err
 		}
 		sifted = h.layers - 1
 
-		r := round{job: j, header: h, batch: b, byBlocks: lostRaces >= wholeRounds, left: left}
-		if err := r.run(ctx, pending); err != nil {
+		r := round{job: j, header: h, batch: b, byBlocks: lostRaces >= wholeRounds}
+		if err := r.run(ctx); err != nil {
 			return err
 		}
-		tried := len(pending)
-		pending = slices.DeleteFunc(pending, func(i int32) bool { return !left[i] })
+		tried := len(b.pending)
+		b.pending = slices.DeleteFunc(b.pending, func(i int32) bool { return !b.left[i] })
 		fullLayer = 0
 		if r.lostRace {
 			lostRaces++
-		} else if h.free() == 0 || len(pending) == tried {
+		} else if h.free() == 0 || len(b.pending) == tried {
 			fullLayer = h.layers
 		}
 	}
@@ -80,24 +79,23 @@ func (j job) layers(ctx context.Context, id string, full int, expiry engine.Expi
 	}))
 }
 
-// round is one attempt to add items to the last layer.
+// round is one attempt to add the pending items to the last layer.
 type round struct {
 	job
 	header   header
 	batch    *batch
 	byBlocks bool
 
-	left     []bool // for each item of the batch, whether it is neither added nor present
-	lostRace bool   // others have changed some bytes, or taken the room
+	lostRace bool // others have changed some bytes, or taken the room
 }
 
-func (r *round) run(ctx context.Context, items []int32) error {
-	windows := r.header.windows(r.header.layers-1, r.batch, items)
-	clear(r.left)
+func (r *round) run(ctx context.Context) error {
+	windows := r.batch.windows(r.header, r.header.layers-1)
+	clear(r.batch.left)
 	// Writers that went in the same order would meet at every window.
 	rand.Shuffle(len(windows), func(i, j int) { windows[i], windows[j] = windows[j], windows[i] })
 
-	free, unseen := r.header.free(), int64(len(items))
+	free, unseen := r.header.free(), int64(len(r.batch.pending))
 	var readErr error
 	writes := func(yield func(client.Op[struct{}]) bool) {
 		readErr = r.read(ctx, windows, func(w window.Window, old string) bool {
@@ -134,7 +132,7 @@ func (r *round) edit(w window.Window, old string, most int64) *edit {
 		block := e.data[l.offset(d)-skipped:]
 		switch {
 		case e.added == most:
-			r.left[i] = !holds(l, block, d)
+			r.batch.left[i] = !holds(l, block, d)
 		case l.set(block, d):
 			flags[i] = true
 			e.added++
@@ -194,7 +192,7 @@ func (r *round) write(e *edit) client.Op[struct{}] {
 			n, sent := slices.BinarySearch(patches, patchOf(i))
 			if sent && written[n] == 0 {
 				b.flags[i] = false
-				r.left[i] = true
+				b.left[i] = true
 			}
 		}
 		return struct{}{}, nil

@@ -86,7 +86,7 @@ func (f *Filter[T]) jobFor(a *action, item T) (job, string, error) {
 	}
 	j := job{action: a, handle: &f.Handle}
 	if err == nil && f.config.Shards > 1 {
-		j.handle = handle.Part(j.handle, f.config.shardOf(digestOf(data)))
+		j.handle = handle.Part(j.handle, digestOf(data).shardOf(f.config.Shards))
 	}
 	return j, data, err
 }
@@ -136,10 +136,8 @@ func (f *Filter[T]) many(ctx context.Context, a *action, items []T) ([]bool, err
 		if err := f.check(); err != nil {
 			return nil, err
 		}
-		return inPasses(a, f.coder, items, func(data []string, flags []bool) error {
-			return f.config.inShards(data, flags, func(n int, b *batch) error {
-				return job{action: a, handle: f.config.key(&f.Handle, n)}.many(ctx, b)
-			})
+		return inPasses(a, f.coder, items, f.config.shards(), func(key int, b *batch) error {
+			return job{action: a, handle: f.config.key(&f.Handle, key)}.many(ctx, b)
 		})
 	})
 }

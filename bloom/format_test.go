@@ -98,7 +98,7 @@ func FuzzParseHeader(f *testing.F) {
 		for _, l := range h.plan {
 			d, block := digestOf(string(data)), make([]byte, l.blockSize)
 			require.Less(t, int64(l.offset(d)), l.size())
-			require.True(t, l.set(block, d) && l.has(string(block), d))
+			require.True(t, l.set(block, d) && holds(l, block, d))
 		}
 		again, err := parseHeader(h.encode())
 		require.NoError(t, err)

@@ -220,6 +220,25 @@ func (j job) inScripts(ctx context.Context, f form, b *batch, size, depth int, d
 	return j.runChunks(ctx, depth, handle.Map(slices.Chunk(b.data, size), op))
 }
 
+// testBlocks looks items up in what the Lua function blocks has returned.
+func testBlocks(flags []bool, digests []digest, data string) error {
+	h, err := parseHeader(data[:min(headerSize, len(data))])
+	if err != nil {
+		return err
+	}
+	data = data[headerSize:]
+	for _, l := range h.plan[:h.layers] {
+		if len(data) < len(digests)*int(l.blockSize) {
+			return errDamaged
+		}
+		for i, d := range digests {
+			flags[i] = holds(l, data, d) || flags[i]
+			data = data[l.blockSize:]
+		}
+	}
+	return nil
+}
+
 // runChunks runs all ops, and gives ErrFull if one has reported an item that did not fit.
 func (j job) runChunks(ctx context.Context, depth int, ops iter.Seq[client.Op[bool]]) error {
 	anyFull := false

@@ -109,8 +109,8 @@ func (r *Rolling[T]) many(ctx context.Context, a *action, items []T) ([]bool, er
 			return nil, err
 		}
 		j, size := job{action: a, handle: &r.handle}, r.scriptItems()
-		return inPasses(a, r.coder, items, func(data []string, flags []bool) error {
-			return j.inScripts(ctx, either, &batch{data: data, flags: flags}, size, 1+tripItems/size, draft)
+		return inPasses(a, r.coder, items, 1, func(_ int, b *batch) error {
+			return j.inScripts(ctx, either, b, size, 1+tripItems/size, draft)
 		})
 	}
 	return handle.Call(ctx, &r.handle, a.name, func(ctx context.Context) ([]bool, error) {

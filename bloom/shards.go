@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,7 +17,7 @@ import (
 // shard's. The shards' names hold their number, so a handle that expects another
 // number finds none.
 
-func (c Config) shardOf(d digest) int { return int(d.shard % uint32(c.Shards)) }
+func (d digest) shardOf(shards int) int { return int(d.shard % uint32(shards)) }
 
 // key returns the handle of the nth key that holds items.
 func (c Config) key(h *client.Handle, n int) *client.Handle {
@@ -40,44 +39,20 @@ func (c Config) keys(h *client.Handle) []*client.Handle {
 // shardsAtOnce bounds the connections that one bulk call uses.
 const shardsAtOnce = 8
 
-// inShards divides data among the keys, and calls run for each key that gets any.
-func (c Config) inShards(data []string, flags []bool, run func(n int, b *batch) error) error {
-	if c.Shards <= 1 {
-		return run(0, &batch{data: data, flags: flags})
+// eachKey does work for some keys of a filter, a few at a time, until one fails.
+func eachKey[K any](keys []K, work func(K) error) error {
+	if len(keys) == 1 {
+		return work(keys[0])
 	}
-	batches, indexes := make([]batch, c.Shards), make([][]int32, c.Shards)
-	for i, item := range data {
-		n := c.shardOf(digestOf(item))
-		batches[n].data, indexes[n] = append(batches[n].data, item), append(indexes[n], int32(i))
-	}
-
-	var full atomic.Bool
-	var failed atomic.Bool
-	var group errgroup.Group
+	group, running := errgroup.WithContext(context.Background())
 	group.SetLimit(shardsAtOnce)
-	for n := range batches {
-		b := &batches[n]
-		if len(b.data) == 0 || failed.Load() {
-			continue
+	for _, key := range keys {
+		if running.Err() != nil {
+			break
 		}
-		b.flags = make([]bool, len(b.data))
-		group.Go(func() error {
-			err := engine.Recovering(func() error { return run(n, b) })
-			for k, i := range indexes[n] {
-				flags[i] = b.flags[k]
-			}
-			if errors.Is(err, ErrFull) {
-				full.Store(true)
-				return nil
-			}
-			failed.CompareAndSwap(false, err != nil)
-			return err
-		})
+		group.Go(func() error { return engine.Recovering(func() error { return work(key) }) })
 	}
-	if err := group.Wait(); err != nil || !full.Load() {
-		return err
-	}
-	return ErrFull
+	return group.Wait()
 }
 
 // createShards is Create for a sharded filter. The header is in state creating until

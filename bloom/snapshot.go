@@ -31,7 +31,7 @@ type bitmapCopy struct {
 func (b *bitmapCopy) has(d digest) bool {
 	rest := b.data[headerSize:]
 	for _, l := range b.layers {
-		if l.has(rest[l.offset(d):], d) {
+		if holds(l, rest[l.offset(d):], d) {
 			return true
 		}
 		rest = rest[l.size():]
@@ -52,7 +52,7 @@ func (s *Snapshot[T]) Contains(item T) (bool, error) {
 	if err != nil {
 		return false, &client.Error{Op: name, Err: err}
 	}
-	return s.shards[Config{Shards: len(s.shards)}.shardOf(d)].has(d), nil
+	return s.shards[d.shardOf(len(s.shards))].has(d), nil
 }
 
 func (s *Snapshot[T]) empty() bool { return s == nil || len(s.shards) == 0 }

@@ -2,7 +2,6 @@ package bloom
 
 import (
 	"context"
-	"math"
 
 	"github.com/rediskit/rediskit/internal/window"
 )
@@ -16,15 +15,14 @@ func (h header) windowsPay(n int) bool { return int64(n)*itemCost*int64(h.layers
 
 // lookUpByWindows looks all of b up in the bitmap whose header was just read.
 func (j job) lookUpByWindows(ctx context.Context, h header, b *batch) error {
-	b.hash()
-	absent, err := j.absent(ctx, h, 0, h.layers, b, b.all())
-	if err != nil {
+	b.prepareWindows()
+	if err := j.sift(ctx, h, 0, h.layers, b); err != nil {
 		return err
 	}
 	for i := range b.flags {
 		b.flags[i] = true
 	}
-	for _, i := range absent {
+	for _, i := range b.pending {
 		b.flags[i] = false
 	}
 	// The windows count only if they came from the filter that is still there.
@@ -35,42 +33,39 @@ func (j job) lookUpByWindows(ctx context.Context, h header, b *batch) error {
 	return err
 }
 
-// absent keeps, in place, those of items that are in none of the layers from first up to end.
-// The occurrences of one item stay in their order.
-func (j job) absent(ctx context.Context, h header, first, end int, b *batch, items []int32) ([]int32, error) {
+// sift leaves those of b's items pending that are in none of the layers from first up to end.
+func (j job) sift(ctx context.Context, h header, first, end int, b *batch) error {
 	for n := end - 1; n >= first; n-- {
 		l, start := h.plan[n], h.start(n)
-		windows := h.windows(n, b, items)
-		items = items[:0]
-		err := j.read(ctx, windows, func(w window.Window, data string) bool {
-			skipped := uint32(w.Offset - start)
-			for i, d := range b.digestsOf(w.Items) {
-				if !l.has(data[l.offset(d)-skipped:], d) {
-					items = append(items, i)
-				}
-			}
+		absent := 0
+		err := j.read(ctx, b.windows(h, n), func(w window.Window, data string) bool {
+			absent += b.keepAbsent(b.pending[absent:], w.Items, l, uint32(w.Offset-start), data)
 			return true
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
+		b.pending = b.pending[:absent]
 	}
-	return items, nil
+	return nil
 }
 
-// windows sorts items into the windows of layer n. Their Items are indexes into b.
-func (h header) windows(n int, b *batch, items []int32) []window.Window {
-	l, at := h.plan[n], make([]uint32, len(items))
-	for k, i := range items {
-		at[k] = l.offset(b.digests[i])
+// keepAbsent copies to kept those of items that are not in data, which is a window that starts
+// skipped bytes into l. It returns how many they are.
+func (b *batch) keepAbsent(kept, items []int32, l layer, skipped uint32, data string) (n int) {
+	for i, d := range b.digestsOf(items) {
+		// Storing every item needs no branch, which the benchmark's bulk lookups would mispredict.
+		kept[n] = i
+		n += int(asByte(!holds(l, data[l.offset(d)-skipped:], d)))
 	}
-	windows, _ := window.Plan(at, h.start(n), int(l.blockSize), math.MaxInt32)
-	for _, w := range windows {
-		for n, k := range w.Items {
-			w.Items[n] = items[k]
-		}
+	return n
+}
+
+func asByte(flag bool) byte {
+	if flag {
+		return 1
 	}
-	return windows
+	return 0
 }
 
 // read passes each window to see, with all its bytes, until see returns false.

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
@@ -172,32 +171,51 @@ func TestABulkAddReplicatesNoMoreThanSingleAdds(t *testing.T) {
 	assert.LessOrEqual(t, bulk, pages)
 }
 
+// heapPeak returns the most by which the heap grows during work. It stops the client every few
+// round trips to collect, so what it reads is all that was held and all garbage of those trips,
+// however busy the machine is.
+func heapPeak(c *client.Client, work func()) int64 {
+	heap := func() int64 {
+		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+		metrics.Read(sample)
+		return int64(sample[0].Value.Uint64())
+	}
+	var stopped sync.Mutex
+	var reads, peak int64
+	c.Redis().AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+		stopped.Lock()
+		peak = max(peak, heap())
+		if cmds[0].Name() == "getrange" {
+			reads++
+			if reads%16 == 0 {
+				runtime.GC()
+			}
+		}
+		stopped.Unlock()
+		return send()
+	}))
+	runtime.GC()
+	before := heap()
+	work()
+	return peak - before
+}
+
 func TestABulkAddToAGrowingFilterHoldsWhatTheDocsState(t *testing.T) {
 	slow(t)
 	on(t, []string{"redis"}, func(e *env) {
 		const pass, stated = 1 << 21, 55 // items, and bytes for each
-		f, items := bloom.New[string](e.c, "f", bloom.Config{Capacity: 2500, ErrorRate: 0.01}), numbered("", 2_500_000)
-		must(f.Create(ctx))
-		live := func() int64 {
-			sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-			runtime.GC()
-			metrics.Read(sample)
-			return int64(sample[0].Value.Uint64())
+		all := numbered("", 10_000_000)
+		for shards, items := range map[int][]string{1: all, 2: all[:pass*5/4]} {
+			c := client.New(e.dial(nil))
+			cfg := bloom.Config{Capacity: int64(len(items) / 1000), ErrorRate: 0.01, Shards: shards}
+			f := bloom.New[string](c, e.c.Key(strconv.Itoa(shards)), cfg)
+			must(f.Create(ctx))
+			var added []bool
+			peak := heapPeak(c, func() { added = must(f.AddMany(ctx, items)) })
+			e.Logf("%d items in %d keys took %d MB", len(items), shards, peak/1e6)
+			assert.LessOrEqual(e, peak, int64(pass*stated+len(items)))
+			assert.InEpsilon(e, len(items), trues(added), cfg.ErrorRate)
 		}
-		before, done := live(), make(chan error)
-		go func() { done <- dropped(f.AddMany(ctx, items)) }()
-		var peak int64
-		for {
-			select {
-			case err := <-done:
-				e.ok(err)
-				e.Logf("it held %d MB", (peak-before)/1e6)
-				assert.LessOrEqual(e, peak-before, int64(pass*stated+len(items)))
-				runtime.KeepAlive(items)
-				return
-			case <-time.After(50 * time.Millisecond):
-				peak = max(peak, live())
-			}
-		}
+		runtime.KeepAlive(all)
 	})
 }
