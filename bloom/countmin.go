@@ -46,8 +46,8 @@ func NewCountMin[T any](c *client.Client, name string, cfg CountMinConfig) *Coun
 var (
 	countMinType = sketchType{"CMSk-TYPE", "cms.info"}
 
-	countMinIncrBy = &sketchCommand{of: countMinType, word: "cms.incrby", effect: engine.Once}
-	countMinQuery  = &sketchCommand{of: countMinType, word: "cms.query", effect: engine.Read}
+	countMinIncrBy = &sketchCommand{of: countMinType, word: "cms.incrby", effect: engine.Once, merge: mergeSketchItems(2)}
+	countMinQuery  = &sketchCommand{of: countMinType, word: "cms.query", effect: engine.Read, merge: mergeSketchItems(1)}
 )
 
 // Create makes an empty sketch unless the key holds one, of whatever size, and reports
@@ -71,7 +71,7 @@ func (s *CountMin[T]) CreateOp() client.Op[bool] {
 
 func (s *CountMin[T]) incrementing() sketchCall[Counted[T], int64] {
 	add := addCounted(s.coder.Add, 0, math.MaxUint32-1)
-	return sketchCall[Counted[T], int64]{&s.Handle, countMinIncrBy, add, decodeIncremented}
+	return sketchCall[Counted[T], int64]{&s.Handle, "bloom.CountMin.IncrBy", countMinIncrBy, add, decodeIncremented}
 }
 
 var errCountStopped = fmt.Errorf("%w: a count has reached 2^32-1, and stays there", client.ErrOverflow)
@@ -87,35 +87,35 @@ func decodeIncremented(element any) (int64, error) {
 // IncrBy counts n more occurrences of item, and returns its count (CMS.INCRBY). n must
 // not be negative. A count that reaches 2^32-1 stays there, and gives ErrOverflow.
 func (s *CountMin[T]) IncrBy(ctx context.Context, item T, n int64) (int64, error) {
-	return s.IncrByOp(item, n).Run(ctx)
+	return s.incrementing().one(ctx, Counted[T]{item, n})
 }
 
 // IncrByOp is the Op of IncrBy.
 func (s *CountMin[T]) IncrByOp(item T, n int64) client.Op[int64] {
-	return s.incrementing().one("bloom.CountMin.IncrBy", Counted[T]{item, n})
+	return s.incrementing().op(Counted[T]{item, n})
 }
 
 // IncrByMany is IncrBy for any number of items, with a count for each in their order. It
 // is atomic for each 1000. After ErrOverflow, other items may have been counted.
 func (s *CountMin[T]) IncrByMany(ctx context.Context, increments []Counted[T]) ([]int64, error) {
-	return s.incrementing().many(ctx, "bloom.CountMin.IncrByMany", increments)
+	return s.incrementing().many(ctx, increments)
 }
 
 func (s *CountMin[T]) asking() sketchCall[T, int64] {
-	return sketchCall[T, int64]{&s.Handle, countMinQuery, s.coder.Add, reply.Int}
+	return sketchCall[T, int64]{&s.Handle, "bloom.CountMin.Count", countMinQuery, s.coder.Add, reply.Int}
 }
 
 // Count returns the estimated count of item (CMS.QUERY).
 func (s *CountMin[T]) Count(ctx context.Context, item T) (int64, error) {
-	return s.CountOp(item).Run(ctx)
+	return s.asking().one(ctx, item)
 }
 
 // CountOp is the Op of Count.
 func (s *CountMin[T]) CountOp(item T) client.Op[int64] {
-	return s.asking().one("bloom.CountMin.Count", item)
+	return s.asking().op(item)
 }
 
 // CountMany is Count for any number of items, with a count for each in their order.
 func (s *CountMin[T]) CountMany(ctx context.Context, items []T) ([]int64, error) {
-	return s.asking().many(ctx, "bloom.CountMin.CountMany", items)
+	return s.asking().many(ctx, items)
 }

@@ -42,9 +42,9 @@ func NewCuckoo[T any](c *client.Client, name string, cfg CuckooConfig) *Cuckoo[T
 var (
 	cuckooType = sketchType{"MBbloomCF", "cf.info"}
 
-	cuckooInsert = &sketchCommand{of: cuckooType, word: "cf.insert", options: []any{"nocreate", "items"}, effect: engine.Once}
-	cuckooExists = &sketchCommand{of: cuckooType, word: "cf.mexists", effect: engine.Read}
-	cuckooDelete = &sketchCommand{of: cuckooType, word: "cf.del", effect: engine.Once}
+	cuckooInsert = &sketchCommand{of: cuckooType, word: "cf.insert", options: []any{"nocreate", "items"}, effect: engine.Once, merge: mergeSketchItems(1)}
+	cuckooExists = &sketchCommand{of: cuckooType, word: "cf.mexists", effect: engine.Read, merge: mergeSketchItems(1), needsScript: true}
+	cuckooDelete = &sketchCommand{of: cuckooType, word: "cf.del", effect: engine.Once, merge: mergeSketchItems(1), needsScript: true}
 )
 
 // Create makes an empty filter unless the key holds one, of whatever size, and reports
@@ -72,10 +72,12 @@ func (f *Cuckoo[T]) CreateOp() client.Op[bool] {
 
 // Add stores a copy of item, also if it is present (CF.INSERT). Each copy takes one
 // Remove. It gives ErrFull if there is no room, as for the ninth copy of an item.
-func (f *Cuckoo[T]) Add(ctx context.Context, item T) error { return f.AddOp(item).Exec(ctx) }
+func (f *Cuckoo[T]) Add(ctx context.Context, item T) error { return errorOf(f.adding().one(ctx, item)) }
 
 // AddOp is the Op of Add.
-func (f *Cuckoo[T]) AddOp(item T) client.Op[struct{}] {
+func (f *Cuckoo[T]) AddOp(item T) client.Op[struct{}] { return f.adding().op(item) }
+
+func (f *Cuckoo[T]) adding() sketchCall[T, struct{}] {
 	decode := func(element any) (struct{}, error) {
 		stored, err := decodeStored(element)
 		if err == nil && !stored {
@@ -83,7 +85,7 @@ func (f *Cuckoo[T]) AddOp(item T) client.Op[struct{}] {
 		}
 		return struct{}{}, err
 	}
-	return sketchCall[T, struct{}]{&f.Handle, cuckooInsert, f.coder.Add, decode}.one("bloom.Cuckoo.Add", item)
+	return sketchCall[T, struct{}]{&f.Handle, "bloom.Cuckoo.Add", cuckooInsert, f.coder.Add, decode}
 }
 
 // AddMany is Add for any number of items, and says of each whether it was stored. It is
@@ -91,7 +93,7 @@ func (f *Cuckoo[T]) AddOp(item T) client.Op[struct{}] {
 func (f *Cuckoo[T]) AddMany(ctx context.Context, items []T) (stored []bool, err error) {
 	const name = "bloom.Cuckoo.AddMany"
 	return handle.Call(ctx, &f.Handle, name, func(ctx context.Context) ([]bool, error) {
-		stored, err := sketchCall[T, bool]{&f.Handle, cuckooInsert, f.coder.Add, decodeStored}.send(ctx, name, items)
+		stored, err := sketchCall[T, bool]{&f.Handle, name, cuckooInsert, f.coder.Add, decodeStored}.send(ctx, name, items)
 		if slices.Contains(stored, false) {
 			err = ErrFull
 		}
@@ -99,14 +101,18 @@ func (f *Cuckoo[T]) AddMany(ctx context.Context, items []T) (stored []bool, err 
 	})
 }
 
-// decodeStored reads the result of CF.INSERT, which is -1 for no room.
+// decodeStored reads the result of CF.INSERT, which for no room is -1, or false in RESP3.
 func decodeStored(element any) (bool, error) {
-	n, err := reply.Int(element)
-	return n == 1, err
+	stored, err := reply.Bool(element)
+	return stored && element != int64(-1), err
 }
 
-func (f *Cuckoo[T]) asking(command *sketchCommand) sketchCall[T, bool] {
-	return sketchCall[T, bool]{&f.Handle, command, f.coder.Add, reply.Bool}
+func (f *Cuckoo[T]) asking() sketchCall[T, bool] {
+	return sketchCall[T, bool]{&f.Handle, "bloom.Cuckoo.Contains", cuckooExists, f.coder.Add, reply.Bool}
+}
+
+func (f *Cuckoo[T]) removing() sketchCall[T, bool] {
+	return sketchCall[T, bool]{&f.Handle, "bloom.Cuckoo.Remove", cuckooDelete, f.coder.Add, reply.Bool}
 }
 
 // Contains reports whether item may be in the filter; false is certain (CF.MEXISTS).
@@ -116,12 +122,12 @@ func (f *Cuckoo[T]) Contains(ctx context.Context, item T) (bool, error) {
 
 // ContainsOp is the Op of Contains.
 func (f *Cuckoo[T]) ContainsOp(item T) client.Op[bool] {
-	return f.asking(cuckooExists).one("bloom.Cuckoo.Contains", item)
+	return f.asking().op(item)
 }
 
 // ContainsMany is Contains for any number of items, with a result for each in their order.
 func (f *Cuckoo[T]) ContainsMany(ctx context.Context, items []T) ([]bool, error) {
-	return f.asking(cuckooExists).many(ctx, "bloom.Cuckoo.ContainsMany", items)
+	return f.asking().many(ctx, items)
 }
 
 // Remove takes out one copy of item, and reports whether it found one (CF.DEL). Remove
@@ -133,11 +139,11 @@ func (f *Cuckoo[T]) Remove(ctx context.Context, item T) (bool, error) {
 
 // RemoveOp is the Op of Remove.
 func (f *Cuckoo[T]) RemoveOp(item T) client.Op[bool] {
-	return f.asking(cuckooDelete).one("bloom.Cuckoo.Remove", item)
+	return f.removing().op(item)
 }
 
 // RemoveMany is Remove for any number of items, with a result for each in their order.
 // It is atomic for each 1000.
 func (f *Cuckoo[T]) RemoveMany(ctx context.Context, items []T) ([]bool, error) {
-	return f.asking(cuckooDelete).many(ctx, "bloom.Cuckoo.RemoveMany", items)
+	return f.removing().many(ctx, items)
 }

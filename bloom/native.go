@@ -89,11 +89,11 @@ func inserted(answer any) (bool, error) {
 }
 
 var mergeExists = &engine.Merge{Limit: 2 * nativeItems, Join: func(members []*engine.Call) engine.Merged {
-	return engine.Merged{Request: joinItems(members), Split: splitFlags(members)}
+	return engine.Merged{Request: joinItems(members, 1), Split: splitFlags(members)}
 }}
 
 var mergeInserts = &engine.Merge{Limit: 4 * nativeItems, Join: func(members []*engine.Call) engine.Merged {
-	return engine.Merged{Request: joinItems(members), Split: func(r, _ any) bool {
+	return engine.Merged{Request: joinItems(members, 1), Split: func(r, _ any) bool {
 		answers, _ := r.([]any)
 		for i, member := range members {
 			if i < len(answers) {
@@ -106,13 +106,13 @@ var mergeInserts = &engine.Merge{Limit: 4 * nativeItems, Join: func(members []*e
 	}}
 }}
 
-// joinItems merges requests that differ only in their last argument.
-func joinItems(members []*engine.Call) *engine.Request {
+// joinItems merges requests that differ only in their last width arguments.
+func joinItems(members []*engine.Call, width int) *engine.Request {
 	r := *members[0].Request
-	last := len(r.Args) - 1
-	r.Args = append(make([]any, 0, last+len(members)), r.Args[:last]...)
+	common := len(r.Args) - width
+	r.Args = append(make([]any, 0, common+width*len(members)), r.Args[:common]...)
 	for _, member := range members {
-		r.Args = append(r.Args, member.Args[last])
+		r.Args = append(r.Args, member.Args[common:]...)
 	}
 	return &r
 }

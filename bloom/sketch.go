@@ -2,7 +2,6 @@ package bloom
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,14 +25,36 @@ type Counted[T any] struct {
 	Count int64
 }
 
-//go:embed sketch.lua
-var sketchLua string
+var errNoModule = fmt.Errorf("%w: it needs the RedisBloom module", client.ErrUnsupported)
 
-var sketchScript = engine.NewExpiringScript(sketchLua).Failing(map[string]error{
-	"NOSKETCH":           ErrNoSketch,
-	"Maximum expansions": ErrFull, // of a growing Cuckoo filter that another client has made
-	"NOMODULE":           fmt.Errorf("%w: it needs the RedisBloom module", client.ErrUnsupported),
-})
+// sketchErrors maps the words by which the scripts, the module and a server without it refuse.
+var sketchErrors = map[string]error{
+	"NOSKETCH":              ErrNoSketch,
+	"key does not exist":    ErrNoSketch,
+	"ERR not found":         ErrNoSketch,
+	"Maximum expansions":    ErrFull, // of a growing Cuckoo filter that another client has made
+	"NOMODULE":              errNoModule,
+	"nknown command":        errNoModule,
+	"Unknown Redis command": errNoModule,
+}
+
+var (
+	sketchScript = engine.NewExpiringScript(luaFile("sketch.lua")).Failing(sketchErrors)
+	cuckooScript = engine.NewScript(luaFile("cuckoo.lua")).Failing(sketchErrors)
+)
+
+// explainSketch does for the error of a bare command what the engine does for a script's.
+func explainSketch(err error) error {
+	if err == nil || errors.Is(err, client.ErrUnknownOutcome) {
+		return err
+	}
+	for words, meaning := range sketchErrors {
+		if engine.Says(err, words) {
+			return meaning
+		}
+	}
+	return err
+}
 
 // sketchType is a type of the module: its name in the reply of TYPE, and its INFO command.
 type sketchType struct{ name, info any }
@@ -44,37 +65,100 @@ type sketchCommand struct {
 	word    any
 	options []any
 	effect  engine.Effect
+	merge   *engine.Merge // of calls for one item
+	// needsScript says that the command by itself cannot tell a missing key from all else.
+	needsScript bool
 }
 
-func (c *sketchCommand) draft(h *client.Handle, name string, args []any) handle.Draft {
+// A sketchDrafter drafts a command with what follows its key.
+type sketchDrafter func(c *sketchCommand, h *client.Handle, name string, args []any) handle.Draft
+
+// inScript is the drafter for an Op, whose errors nobody can explain afterwards.
+func inScript(c *sketchCommand, h *client.Handle, name string, args []any) handle.Draft {
+	if c == cuckooExists {
+		return handle.Script(h, name, c.effect, cuckooScript, args...)
+	}
 	return handle.Script(h, name, c.effect, sketchScript, slices.Concat([]any{c.of.name, c.of.info, c.word}, args)...)
+}
+
+// bareIfAble is the drafter for a direct call, which must pass its error to explainSketch. It
+// takes a script only to check the key, to apply an expiry, or to keep a read on the master.
+func bareIfAble(c *sketchCommand, h *client.Handle, name string, args []any) handle.Draft {
+	reads := c.effect == engine.Read
+	expires := !reads && handle.Of(h).Expiry().Mode != engine.Plain
+	if c.needsScript || expires || reads && handle.Client(h).Conn().ReplicaReads {
+		return inScript(c, h, name, args)
+	}
+	d := handle.Command(h, name, c.effect, c.word, args...)
+	d.Fresh = d.Fresh || reads
+	return d
+}
+
+// mergeSketchItems merges the calls of one command, whose item is their last width arguments.
+func mergeSketchItems(width int) *engine.Merge {
+	return &engine.Merge{Limit: 3 * sketchItems, Join: func(members []*engine.Call) engine.Merged {
+		return engine.Merged{Request: joinItems(members, width), Split: func(r, _ any) bool {
+			results, err := reply.Tuple(r, len(members))
+			for i, member := range members {
+				member.Err = err
+				if err == nil {
+					member.Reply = results[i : i+1]
+				}
+			}
+			return false
+		}}
+	}}
 }
 
 // createSketchOp makes the Op of Create, which sends "word key args…".
 func createSketchOp(h *client.Handle, name string, of sketchType, invalid error, word any, args ...any) client.Op[bool] {
-	c := sketchCommand{of: of, word: word, effect: engine.SameData}
-	return handle.Op(c.draft(h, name, args).Check(invalid), reply.Bool)
+	c := &sketchCommand{of: of, word: word, effect: engine.SameData}
+	return handle.Op(inScript(c, h, name, args).Check(invalid), reply.Bool)
+}
+
+// callSketch is a direct call of an Op that bareIfAble has drafted.
+func callSketch[R any](ctx context.Context, h *client.Handle, name string, op client.Op[R]) (R, error) {
+	return handle.Call(ctx, h, name, func(ctx context.Context) (R, error) {
+		result, err := handle.Send(ctx, op)
+		return result, explainSketch(err)
+	})
 }
 
 // sketchCall applies a command to items of type T, for each of which the server has a result.
 type sketchCall[T, R any] struct {
 	handle  *client.Handle
+	name    string // of the call for one item
 	command *sketchCommand
 	add     handle.Appender[T]
 	decode  func(element any) (R, error)
 }
 
-func (c sketchCall[T, R]) draft(name string, args *handle.Args, items ...T) handle.Draft {
+func (c sketchCall[T, R]) draft(drafter sketchDrafter, name string, args *handle.Args, items ...T) handle.Draft {
 	args.Add(c.command.options...)
 	var err error
 	for i := 0; i < len(items) && err == nil; i++ {
 		err = c.add(args, items[i])
 	}
-	return c.command.draft(c.handle, name, args.List()).Check(err)
+	return drafter(c.command, c.handle, name, args.List()).Check(err)
 }
 
-func (c sketchCall[T, R]) one(name string, item T) client.Op[R] {
-	return handle.Op(c.draft(name, handle.NewArgs(3), item), reply.Only(c.decode))
+func (c sketchCall[T, R]) opBy(drafter sketchDrafter, item T) client.Op[R] {
+	d := c.draft(drafter, c.name, handle.NewArgs(3), item)
+	return handle.Op(d.Merging(c.command.merge), c.decodeOne)
+}
+
+func (c sketchCall[T, R]) decodeOne(r any) (R, error) {
+	if results, isArray := r.([]any); isArray && len(results) == 1 {
+		r = results[0]
+	}
+	return c.decode(r)
+}
+
+func (c sketchCall[T, R]) op(item T) client.Op[R] { return c.opBy(inScript, item) }
+
+// one is a whole call of the public API.
+func (c sketchCall[T, R]) one(ctx context.Context, item T) (R, error) {
+	return callSketch(ctx, c.handle, c.name, c.opBy(bareIfAble, item))
 }
 
 const (
@@ -83,7 +167,8 @@ const (
 )
 
 // many is a whole call of the public API.
-func (c sketchCall[T, R]) many(ctx context.Context, name string, items []T) ([]R, error) {
+func (c sketchCall[T, R]) many(ctx context.Context, items []T) ([]R, error) {
+	name := c.name + "Many"
 	return handle.Call(ctx, c.handle, name, func(ctx context.Context) ([]R, error) { return c.send(ctx, name, items) })
 }
 
@@ -93,7 +178,10 @@ func (c sketchCall[T, R]) send(ctx context.Context, name string, items []T) ([]R
 	}
 	op := func(chunk []T) client.Op[[]R] {
 		args := handle.NewBulkArgs(len(c.command.options) + len(chunk))
-		return handle.Op(c.draft(name, args, chunk...), func(r any) ([]R, error) {
+		return handle.Op(c.draft(bareIfAble, name, args, chunk...), func(r any) ([]R, error) {
+			if _, isArray := r.([]any); !isArray { // see cuckoo.lua
+				r = []any{r}
+			}
 			if _, err := reply.Tuple(r, len(chunk)); err != nil {
 				return nil, err
 			}
@@ -103,8 +191,10 @@ func (c sketchCall[T, R]) send(ctx context.Context, name string, items []T) ([]R
 	results := make([]R, 0, len(items))
 	ops := handle.Map(slices.Chunk(items, sketchItems), op)
 	err := handle.RunAll(ctx, c.handle, sketchChunks, ops, func(part []R) { results = append(results, part...) })
-	return handle.ZeroOnError(results, err)
+	return handle.ZeroOnError(results, explainSketch(err))
 }
+
+func errorOf[R any](_ R, err error) error { return err }
 
 // addCounted appends an item and its count, which must be from least to most.
 func addCounted[T any](add handle.Appender[T], least, most int64) handle.Appender[Counted[T]] {

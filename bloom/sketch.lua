@@ -1,6 +1,6 @@
 -- Runs a command of RedisBloom's on a key of the right type, and applies the expiry. The module
--- by itself would call everything absent from a Cuckoo filter that is missing, and words its
--- other refusals differently for each command.
+-- words its refusals differently for each command, and CF.DEL has one for a missing key and
+-- for a wrong type.
 -- KEYS    the sketch
 -- ARGV    expiry mode, ms; its type; the command that describes one; a command, and what
 --         follows the key in it. CF.DEL takes any number of items.

@@ -44,9 +44,9 @@ func NewTopK[T any](c *client.Client, name string, cfg TopKConfig) *TopK[T] {
 var (
 	topKType = sketchType{"TopK-TYPE", "topk.info"}
 
-	topKAdd    = &sketchCommand{of: topKType, word: "topk.add", effect: engine.Once}
-	topKIncrBy = &sketchCommand{of: topKType, word: "topk.incrby", effect: engine.Once}
-	topKQuery  = &sketchCommand{of: topKType, word: "topk.query", effect: engine.Read}
+	topKAdd    = &sketchCommand{of: topKType, word: "topk.add", effect: engine.Once, merge: mergeSketchItems(1)}
+	topKIncrBy = &sketchCommand{of: topKType, word: "topk.incrby", effect: engine.Once, merge: mergeSketchItems(2)}
+	topKQuery  = &sketchCommand{of: topKType, word: "topk.query", effect: engine.Read, merge: mergeSketchItems(1)}
 	topKList   = &sketchCommand{of: topKType, word: "topk.list", effect: engine.Read}
 )
 
@@ -80,59 +80,68 @@ func (s *TopK[T]) addItem(args *handle.Args, item T) error {
 }
 
 func (s *TopK[T]) adding() sketchCall[T, struct{}] {
-	return sketchCall[T, struct{}]{&s.Handle, topKAdd, s.addItem, reply.None}
+	return sketchCall[T, struct{}]{&s.Handle, "bloom.TopK.Add", topKAdd, s.addItem, reply.None}
 }
 
 // Add counts one occurrence of item (TOPK.ADD).
-func (s *TopK[T]) Add(ctx context.Context, item T) error { return s.AddOp(item).Exec(ctx) }
+func (s *TopK[T]) Add(ctx context.Context, item T) error { return errorOf(s.adding().one(ctx, item)) }
 
 // AddOp is the Op of Add.
-func (s *TopK[T]) AddOp(item T) client.Op[struct{}] { return s.adding().one("bloom.TopK.Add", item) }
+func (s *TopK[T]) AddOp(item T) client.Op[struct{}] { return s.adding().op(item) }
 
 // AddMany is Add for any number of items. It is atomic for each 1000.
 func (s *TopK[T]) AddMany(ctx context.Context, items []T) error {
-	_, err := s.adding().many(ctx, "bloom.TopK.AddMany", items)
-	return err
+	return errorOf(s.adding().many(ctx, items))
+}
+
+func (s *TopK[T]) incrementing() sketchCall[Counted[T], struct{}] {
+	add := addCounted(s.addItem, 1, maxTopKIncrement)
+	return sketchCall[Counted[T], struct{}]{&s.Handle, "bloom.TopK.IncrBy", topKIncrBy, add, reply.None}
 }
 
 // IncrBy counts n occurrences of item, from 1 to 100,000 (TOPK.INCRBY). The server's time
 // can grow with n.
 func (s *TopK[T]) IncrBy(ctx context.Context, item T, n int64) error {
-	return s.IncrByOp(item, n).Exec(ctx)
+	return errorOf(s.incrementing().one(ctx, Counted[T]{item, n}))
 }
 
 // IncrByOp is the Op of IncrBy.
 func (s *TopK[T]) IncrByOp(item T, n int64) client.Op[struct{}] {
-	add := addCounted(s.addItem, 1, maxTopKIncrement)
-	return sketchCall[Counted[T], struct{}]{&s.Handle, topKIncrBy, add, reply.None}.one("bloom.TopK.IncrBy", Counted[T]{item, n})
+	return s.incrementing().op(Counted[T]{item, n})
 }
 
 func (s *TopK[T]) asking() sketchCall[T, bool] {
-	return sketchCall[T, bool]{&s.Handle, topKQuery, s.addItem, reply.Bool}
+	return sketchCall[T, bool]{&s.Handle, "bloom.TopK.Contains", topKQuery, s.addItem, reply.Bool}
 }
 
 // Contains reports whether item is now among the top K (TOPK.QUERY).
 func (s *TopK[T]) Contains(ctx context.Context, item T) (bool, error) {
-	return s.ContainsOp(item).Run(ctx)
+	return s.asking().one(ctx, item)
 }
 
 // ContainsOp is the Op of Contains.
 func (s *TopK[T]) ContainsOp(item T) client.Op[bool] {
-	return s.asking().one("bloom.TopK.Contains", item)
+	return s.asking().op(item)
 }
 
 // ContainsMany is Contains for any number of items, with a result for each in their order.
 func (s *TopK[T]) ContainsMany(ctx context.Context, items []T) ([]bool, error) {
-	return s.asking().many(ctx, "bloom.TopK.ContainsMany", items)
+	return s.asking().many(ctx, items)
 }
 
 // List returns the top K items, the most frequent first (TOPK.LIST). Their counts are
 // estimates, and tend to be too low.
-func (s *TopK[T]) List(ctx context.Context) ([]Counted[T], error) { return s.ListOp().Run(ctx) }
+func (s *TopK[T]) List(ctx context.Context) ([]Counted[T], error) {
+	return callSketch(ctx, &s.Handle, topKListName, s.listBy(bareIfAble))
+}
 
 // ListOp is the Op of List.
-func (s *TopK[T]) ListOp() client.Op[[]Counted[T]] {
-	return handle.Op(topKList.draft(&s.Handle, "bloom.TopK.List", []any{"withcount"}), s.decodeList)
+func (s *TopK[T]) ListOp() client.Op[[]Counted[T]] { return s.listBy(inScript) }
+
+const topKListName = "bloom.TopK.List"
+
+func (s *TopK[T]) listBy(drafter sketchDrafter) client.Op[[]Counted[T]] {
+	return handle.Op(drafter(topKList, &s.Handle, topKListName, []any{"withcount"}), s.decodeList)
 }
 
 func (s *TopK[T]) decodeList(r any) ([]Counted[T], error) {

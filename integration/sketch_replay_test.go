@@ -83,8 +83,10 @@ func tourAgainst(t *testing.T, protocol int, answer func(request string) string)
 		}
 	}()
 	e := onServer(t, redis.UniversalOptions{Addrs: []string{listener.Addr().String()}, Protocol: protocol, PoolSize: 1})
-	e.c = client.New(e.rdb)
-	sketchTour(e, time.Hour)
+	for _, ttl := range []time.Duration{0, time.Hour} {
+		e.c = client.New(e.rdb).WithPrefix(ttl.String() + ":")
+		sketchTour(e, ttl)
+	}
 	e.ok(e.rdb.Close())
 	<-done
 }

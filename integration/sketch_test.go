@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,116 +17,6 @@ import (
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/integration/harness"
 )
-
-type counted = bloom.Counted[string]
-
-// sketchSet has a handle of each type, at the keys "cuckoo", "top" and "counts".
-type sketchSet struct {
-	cuckoo *bloom.Cuckoo[string]
-	top    *bloom.TopK[string]
-	counts *bloom.CountMin[string]
-}
-
-func newSketchSet(c *client.Client, ttl time.Duration) sketchSet {
-	return sketchSet{
-		bloom.NewCuckoo[string](c, "cuckoo", bloom.CuckooConfig{Capacity: 1000}).WithTTL(ttl),
-		bloom.NewTopK[string](c, "top", bloom.TopKConfig{K: 2}).WithTTL(ttl),
-		bloom.NewCountMin[string](c, "counts", bloom.CountMinConfig{Overcount: 0.001}).WithTTL(ttl),
-	}
-}
-
-func (s sketchSet) handles() []*client.Handle {
-	return []*client.Handle{&s.cuckoo.Handle, &s.top.Handle, &s.counts.Handle}
-}
-
-// sketchUse is a call on one of a set's handles.
-type sketchUse struct {
-	name   string
-	handle *client.Handle
-	run    func() error
-}
-
-func (s sketchSet) creates() []sketchUse {
-	return []sketchUse{
-		{"Cuckoo.Create", &s.cuckoo.Handle, func() error { return dropped(s.cuckoo.Create(ctx)) }},
-		{"TopK.Create", &s.top.Handle, func() error { return dropped(s.top.Create(ctx)) }},
-		{"CountMin.Create", &s.counts.Handle, func() error { return dropped(s.counts.Create(ctx)) }},
-	}
-}
-
-func (s sketchSet) writes() []sketchUse {
-	return []sketchUse{
-		{"Cuckoo.Add", &s.cuckoo.Handle, func() error { return s.cuckoo.Add(ctx, "item") }},
-		{"Cuckoo.AddMany", &s.cuckoo.Handle, func() error { return dropped(s.cuckoo.AddMany(ctx, []string{"item", "item"})) }},
-		{"Cuckoo.Remove", &s.cuckoo.Handle, func() error { return dropped(s.cuckoo.Remove(ctx, "item")) }},
-		{"Cuckoo.RemoveMany", &s.cuckoo.Handle, func() error { return dropped(s.cuckoo.RemoveMany(ctx, []string{"item"})) }},
-		{"TopK.Add", &s.top.Handle, func() error { return s.top.Add(ctx, "item") }},
-		{"TopK.AddMany", &s.top.Handle, func() error { return s.top.AddMany(ctx, []string{"item"}) }},
-		{"TopK.IncrBy", &s.top.Handle, func() error { return s.top.IncrBy(ctx, "item", 2) }},
-		{"CountMin.IncrBy", &s.counts.Handle, func() error { return dropped(s.counts.IncrBy(ctx, "item", 1)) }},
-		{"CountMin.IncrByMany", &s.counts.Handle, func() error { return dropped(s.counts.IncrByMany(ctx, []counted{{Item: "item", Count: 2}})) }},
-	}
-}
-
-func (s sketchSet) reads() []sketchUse {
-	return []sketchUse{
-		{"Cuckoo.Contains", &s.cuckoo.Handle, func() error { return dropped(s.cuckoo.Contains(ctx, "item")) }},
-		{"Cuckoo.ContainsMany", &s.cuckoo.Handle, func() error { return dropped(s.cuckoo.ContainsMany(ctx, []string{"item"})) }},
-		{"TopK.Contains", &s.top.Handle, func() error { return dropped(s.top.Contains(ctx, "item")) }},
-		{"TopK.ContainsMany", &s.top.Handle, func() error { return dropped(s.top.ContainsMany(ctx, []string{"item"})) }},
-		{"TopK.List", &s.top.Handle, func() error { return dropped(s.top.List(ctx)) }},
-		{"CountMin.Count", &s.counts.Handle, func() error { return dropped(s.counts.Count(ctx, "item")) }},
-		{"CountMin.CountMany", &s.counts.Handle, func() error { return dropped(s.counts.CountMany(ctx, []string{"item"})) }},
-	}
-}
-
-func allUsesGive(e *env, want error, uses ...[]sketchUse) {
-	e.Helper()
-	for _, use := range slices.Concat(uses...) {
-		assert.ErrorIs(e, use.run(), want, use.name)
-	}
-}
-
-// sketchTour meets every kind of reply that the module has for the three types.
-func sketchTour(e *env, ttl time.Duration) {
-	s := newSketchSet(e.c, ttl)
-	allUsesGive(e, bloom.ErrNoSketch, s.writes(), s.reads())
-	for _, create := range []client.Op[bool]{s.cuckoo.CreateOp(), s.top.CreateOp(), s.counts.CreateOp()} {
-		e.is(true)(create.Run(ctx)) // so nothing has made the key
-		e.is(false)(create.Run(ctx))
-	}
-
-	e.ok(s.cuckoo.Add(ctx, "a"))
-	e.is([]bool{true, true})(s.cuckoo.AddMany(ctx, []string{"a", "nocreate"}))
-	e.is([]bool{true, false, true})(s.cuckoo.ContainsMany(ctx, []string{"a", "b", "nocreate"}))
-	e.is(true)(s.cuckoo.Remove(ctx, "a"))
-	e.is(true)(s.cuckoo.Contains(ctx, "a"))
-	e.is([]bool{true, false})(s.cuckoo.RemoveMany(ctx, []string{"a", "a"}))
-	e.is(false)(s.cuckoo.Contains(ctx, "a"))
-	stored, err := s.cuckoo.AddMany(ctx, append(slices.Repeat([]string{"same"}, 9), "other"))
-	assert.ErrorIs(e, err, bloom.ErrFull)
-	assert.Equal(e, append(slices.Repeat([]bool{true}, 8), false, true), stored)
-	assert.ErrorIs(e, s.cuckoo.Add(ctx, "same"), bloom.ErrFull)
-
-	e.has()(s.top.List(ctx))
-	e.ok(s.top.AddMany(ctx, []string{"rare", "b", "b"}))
-	e.ok(s.top.IncrBy(ctx, "a", 5))
-	e.ok(s.top.Add(ctx, "b"))
-	e.is([]counted{{Item: "a", Count: 5}, {Item: "b", Count: 3}})(s.top.List(ctx))
-	e.is(true)(s.top.Contains(ctx, "a"))
-	e.is([]bool{false, true})(s.top.ContainsMany(ctx, []string{"rare", "b"}))
-
-	e.is(3)(s.counts.IncrBy(ctx, "a", 3))
-	e.is([]int64{4, math.MaxUint32 - 1})(s.counts.IncrByMany(ctx, []counted{{Item: "a", Count: 1}, {Item: "big", Count: math.MaxUint32 - 1}}))
-	e.fails(client.ErrOverflow)(s.counts.IncrBy(ctx, "big", 5))
-	e.is(4)(s.counts.Count(ctx, "a"))
-	e.is([]int64{math.MaxUint32, 0})(s.counts.CountMany(ctx, []string{"big", "none"}))
-
-	for _, h := range s.handles() {
-		e.ok(e.rdb.Set(ctx, h.Key(), "text", 0).Err())
-	}
-	allUsesGive(e, client.ErrWrongType, s.creates(), s.writes(), s.reads())
-}
 
 // withModule runs test on a server with RedisBloom, in RESP2 and RESP3.
 func withModule(t *testing.T, test func(e *env)) {
@@ -156,8 +47,40 @@ func TestSketchesOnAClusterWithTheModule(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	e, _ := ownCluster(t, false, module...)
+	e, cluster := ownCluster(t, false, module...)
 	sketchTour(e, 0)
+
+	// A replica that lags would give counts that are too low, so reads stay in a script.
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{cluster.Servers[0].Addr}, ReadOnly: true})
+	defer rdb.Close()
+	s := newSketchSet(client.New(rdb), 0)
+	assert.Empty(t, bareSketchCommands(e, rdb, s))
+}
+
+// bareSketchCommands creates s, writes and reads, and returns the module's commands that were sent.
+func bareSketchCommands(e *env, rdb redis.UniversalClient, s sketchSet, writes ...sketchUse) (names []string) {
+	rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+		if strings.Contains(cmds[0].Name(), ".") {
+			names = append(names, cmds[0].Name())
+		}
+		return send()
+	}))
+	for _, use := range slices.Concat(s.creates(), writes, s.reads()) {
+		e.ok(use.run())
+	}
+	return slices.Compact(names)
+}
+
+func TestDirectSketchCallsSendTheModulesOwnCommands(t *testing.T) {
+	withModule(t, func(e *env) {
+		s := newSketchSet(e.c, 0)
+		want := []string{"cf.insert", "topk.add", "topk.incrby", "cms.incrby", "topk.query", "topk.list", "cms.query"}
+		assert.Equal(e, want, bareSketchCommands(e, e.rdb, s, s.writes()...))
+
+		sent := watch(e.c)
+		inOneBatch(e.c, s.top.AddOp("a"), s.top.AddOp("b"), s.top.AddOp("c"))
+		assert.EqualValues(e, 1, sent.commands.Load())
+	})
 }
 
 func TestSketchesWithoutTheModuleAreUnsupported(t *testing.T) {
@@ -167,7 +90,7 @@ func TestSketchesWithoutTheModuleAreUnsupported(t *testing.T) {
 		}
 		for _, ttl := range []time.Duration{0, time.Hour} {
 			s := newSketchSet(e.c, ttl)
-			allUsesGive(e, client.ErrUnsupported, s.creates(), s.writes(), s.reads())
+			allUsesGive(e, client.ErrUnsupported, s.creates(), s.writes(), s.reads(), s.ops())
 		}
 	})
 }
