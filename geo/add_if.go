@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"strings"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -45,11 +46,20 @@ func (o *Ops[T]) AddManyIfPresent(ctx context.Context, places []Place[T]) (int64
 	return o.addManyIf(ctx, "geo.AddManyIfPresent", ifPresent, places)
 }
 
-// A condition drafts the write of scores and members. Not every server has GEOADD NX and
-// XX, but all have them for ZADD, which also spares the server two numbers to parse.
-type condition func(h *client.Handle, name string, scored []any) handle.Draft
+// A condition is a write of scores and members. Not every server has GEOADD NX and XX, but
+// all have them for ZADD, which also spares the server two numbers to parse.
+type condition struct {
+	draft func(h *client.Handle, name string, scored []any) handle.Draft
+	count func(reply any) (int64, error) // of the members that met it
+	merge *engine.Merge                  // of calls for one member
+}
 
-func ifAbsent(h *client.Handle, name string, scored []any) handle.Draft {
+var (
+	ifAbsent  = &condition{draftIfAbsent, reply.Int, nil}
+	ifPresent = &condition{draftIfPresent, countPresent, mergeMoves}
+)
+
+func draftIfAbsent(h *client.Handle, name string, scored []any) handle.Draft {
 	return handle.Write(h, name, engine.SameData, "zadd", append([]any{"nx"}, scored...)...)
 }
 
@@ -58,14 +68,42 @@ var moveLua string
 
 var moveScript = engine.NewExpiringScript(moveLua)
 
-func ifPresent(h *client.Handle, name string, scored []any) handle.Draft {
+func draftIfPresent(h *client.Handle, name string, scored []any) handle.Draft {
 	return handle.Script(h, name, engine.SameData, moveScript, scored...)
 }
 
-func (o *Ops[T]) addIfOp(name string, draft condition, place Place[T]) client.Op[bool] {
+func countPresent(r any) (int64, error) {
+	flags, err := reply.String(r)
+	return int64(strings.Count(flags, "\x01")), err
+}
+
+// mergeMoves lets calls of move.lua share one. Each gets its own byte of the reply.
+var mergeMoves = &engine.Merge{Limit: 3 * addChunk, Join: func(members []*engine.Call) engine.Merged {
+	r := *members[0].Request
+	r.Args = make([]any, 0, 2*len(members))
+	for _, member := range members {
+		r.Args = append(r.Args, member.Args...)
+	}
+	return engine.Merged{Request: &r, Split: func(answer, _ any) bool {
+		flags, _ := answer.(string)
+		for i, member := range members {
+			if len(flags) == len(members) {
+				member.Reply = flags[i : i+1]
+			} else {
+				member.Err = reply.Unexpected(answer)
+			}
+		}
+		return false
+	}}
+}}
+
+func (o *Ops[T]) addIfOp(name string, c *condition, place Place[T]) client.Op[bool] {
 	member, err := o.coder.Encode(place.Member)
-	d := draft(&o.Handle, name, []any{place.Point.score(), member})
-	return handle.Op(d.Check(place.Point.check()).Check(err), reply.Bool)
+	d := c.draft(&o.Handle, name, []any{place.Point.score(), member})
+	return handle.Op(d.Merging(c.merge).Check(place.Point.check()).Check(err), func(r any) (bool, error) {
+		n, err := c.count(r)
+		return n > 0, err
+	})
 }
 
 // The other bounds of AddMany's commands and round trips.
@@ -74,11 +112,11 @@ const (
 	tripChunks = 32
 )
 
-func (o *Ops[T]) addManyIf(ctx context.Context, name string, draft condition, places []Place[T]) (int64, error) {
+func (o *Ops[T]) addManyIf(ctx context.Context, name string, c *condition, places []Place[T]) (int64, error) {
 	ops := func(yield func(client.Op[int64]) bool) {
 		for rest := places; len(rest) > 0; {
 			scored, err := o.nextChunk(rest)
-			if !yield(handle.Op(draft(&o.Handle, name, scored).Check(err), reply.Int)) {
+			if !yield(handle.Op(c.draft(&o.Handle, name, scored).Check(err), c.count)) {
 				return
 			}
 			rest = rest[len(scored)/2:]

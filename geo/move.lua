@@ -1,22 +1,21 @@
--- Moves the members that exist. ZADD XX alone would not count one that is at its point already.
+-- Moves the members that exist. ZADD XX CH does not count one that is at its point already,
+-- so unless all have moved, it looks them up.
 -- KEYS    the index
 -- ARGV    expiry mode, ms; score, member, …
--- Reply   how many exist
+-- Reply   a byte for each member: 1 if it exists, else 0
 -- Resend  changes no data
-local key, members = KEYS[1], {}
-for i = 4, #ARGV, 2 do
-  members[i / 2 - 1] = ARGV[i]
-end
-local scores, moves, n = redis.call('ZMSCORE', key, unpack(members)), {}, 0
-for i = 1, #members do
-  if scores[i] then
-    moves[n + 1] = ARGV[2 * i + 1]
-    moves[n + 2] = members[i]
-    n = n + 2
+local key, mode, ms = KEYS[1], ARGV[1], ARGV[2]
+local args, count = ARGV, #ARGV / 2 - 1
+local flags = string.rep('\1', count)
+if redis.call('ZADD', key, 'XX', 'CH', unpack(args, 3)) < count then
+  for i = 1, count do
+    args[i] = args[2 * i + 2] -- the members alone
   end
+  local found = redis.call('ZMSCORE', key, unpack(args, 1, count))
+  for i = 1, count do
+    found[i] = found[i] and 1 or 0
+  end
+  flags = string.char(unpack(found))
 end
-if n > 0 then
-  redis.call('ZADD', key, unpack(moves))
-end
-expire(key, ARGV[1], ARGV[2])
-return n / 2
+expire(key, mode, ms)
+return flags

@@ -194,3 +194,22 @@ func TestGeoMatchesBruteForce(t *testing.T) {
 		}
 	})
 }
+
+func TestAddIfPresentReportsWhetherEachMemberExists(t *testing.T) {
+	conform(t, func(e *env) {
+		g, here, there := geo.New[string](e.c, "g"), geo.Point{Lon: 1, Lat: 2}, geo.Point{Lon: 3, Lat: 4}
+		e.ok(g.AddMany(ctx, []geo.Place[string]{{Member: "still", Point: here}, {Member: "moving", Point: here}}))
+		sent := watch(e.c)
+		outcomes := inOneBatch(e.c,
+			g.AddIfPresentOp("moving", geo.Point{}), g.AddIfPresentOp("missing", here), g.AddIfPresentOp("still", here), g.AddIfPresentOp("moving", there))
+		assert.Equal(e, []any{true, false, true, true}, outcomes)
+		if e.Target.Name == "redis" {
+			assert.EqualValues(e, 1, sent.commands.Load())
+		}
+		assert.Less(e, must(g.Position(ctx, "moving")).DistanceTo(there), geo.Meter)
+		e.is(2)(g.Len(ctx))
+
+		e.is(true)(g.AddIfPresent(ctx, "moving", here))
+		e.is(true)(g.WithDeadline(time.Unix(1, 0)).AddIfPresent(ctx, "still", here))
+	})
+}

@@ -74,7 +74,11 @@ func TestAWideSearchDoesNotReadMembersFarFromItsArea(t *testing.T) {
 	s := ownServer(t, harness.Redis8)
 	e := onServer(t, at(s.Addr))
 	g, berlin := geo.New[int](e.c, "g"), geo.Point{Lon: 13.4, Lat: 52.5}
-	e.ok(g.AddMany(ctx, scattered(50_000, geo.Bounds{West: -120, South: 30, East: -75, North: 48})))
+	crowd := 50_000
+	if everything {
+		crowd = 500_000
+	}
+	e.ok(g.AddMany(ctx, scattered(crowd, geo.Bounds{West: -120, South: 30, East: -75, North: 48})))
 	e.ok(g.Add(ctx, -1, geo.Point{Lon: 10.75, Lat: 59.91}))
 
 	// The hook makes scripts count the elements of the replies that they get.
