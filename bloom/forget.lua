@@ -2,4 +2,4 @@
 -- KEYS    the rolling filter's name, which only routes the call; the periods
 -- Reply   how many existed
 -- Resend  unsafe: it would reply 0
-return call('UNLINK', unpack(KEYS, 2))
+return redis.call('UNLINK', unpack(KEYS, 2))

@@ -146,13 +146,12 @@ func readFlags(r any, flags []bool) (full bool, err error) {
 	return strings.IndexByte(answers, noRoom) >= 0, err
 }
 
-// mergeItems merges scripts for one item each. Their digest is the third argument, as in
-// items.lua and in a lookup of rolling.lua.
-func mergeItems() *engine.Merge {
-	const digestAt = 2
+// mergeItems merges scripts for one item each. Their digest is the argument at digestAt, and
+// only the item can follow it.
+func mergeItems(digestAt int, alike func(a, b *engine.Request) bool) *engine.Merge {
 	return &engine.Merge{
-		Limit: 5 * scriptItems,
-		Alike: func(a, b *engine.Request) bool { return len(a.Args) == len(b.Args) },
+		Limit: (digestAt + 3) * scriptItems,
+		Alike: alike,
 		Join: func(members []*engine.Call) engine.Merged {
 			r := *members[0].Request
 			r.Args = append(make([]any, 0, digestAt+1+len(members)), r.Args[:digestAt+1]...)
@@ -166,6 +165,9 @@ func mergeItems() *engine.Merge {
 		},
 	}
 }
+
+// sameForm reports whether two calls of a script both have their item's bytes, or neither.
+func sameForm(a, b *engine.Request) bool { return len(a.Args) == len(b.Args) }
 
 // splitFlags gives each member the reply that a script has for one item.
 func splitFlags(members []*engine.Call) func(r, _ any) bool {

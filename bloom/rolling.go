@@ -79,9 +79,18 @@ func (r *Rolling[T]) ContainsMany(ctx context.Context, items []T) ([]bool, error
 }
 
 var (
-	rollingAdd    = &action{"bloom.Rolling.Add", true, engine.SameData, nil}
-	rollingLookup = &action{"bloom.Rolling.Contains", false, engine.Read, mergeItems()}
+	rollingAdd    = &action{"bloom.Rolling.Add", true, engine.SameData, mergeItems(8, servesToo)}
+	rollingLookup = &action{"bloom.Rolling.Contains", false, engine.Read, mergeItems(2, nil)}
 )
+
+// servesToo reports whether the add a leaves its period as b would: as the same kind of filter,
+// and for at least as long. See rolling.lua for the arguments.
+func servesToo(a, b *engine.Request) bool {
+	const former, lifetime, backend, blank = 1, 2, 3, 4
+	withoutID := func(r *engine.Request) string { return r.Args[blank].(string)[layersAt:] }
+	return a.Args[former] == b.Args[former] && a.Args[lifetime].(int64) >= b.Args[lifetime].(int64) &&
+		a.Args[backend] == b.Args[backend] && withoutID(a) == withoutID(b)
+}
 
 // run is a call of one Op, which is made anew for each attempt since it reads the clock.
 func (r *Rolling[T]) run(ctx context.Context, name string, op func() client.Op[bool]) (bool, error) {
@@ -178,7 +187,21 @@ func (r *Rolling[T]) DeleteOp() client.Op[bool] {
 	if err := r.check(); err != nil {
 		return handle.Failed[bool](&r.handle, rollingDelete, err)
 	}
-	d := handle.Script(&r.handle, rollingDelete, engine.SameData, forgetScript)
-	d.Others, _ = r.keys(r.window.now())
+	keys, _ := r.keys(r.window.now())
+	topology := handle.Client(&r.handle).Conn().Topology
+	if topology != engine.Single && topology != engine.Cluster {
+		// It may be a Ring, where the periods live with the name. Only a script can be routed by
+		// a key that it leaves alone.
+		d := handle.Script(&r.handle, rollingDelete, engine.SameData, forgetScript)
+		d.Others = keys
+		return handle.Op(d, reply.Bool)
+	}
+	refs := make([]any, len(keys))
+	for n := range refs {
+		refs[n] = engine.KeyRef(1 + n)
+	}
+	d := handle.Command(&r.handle, rollingDelete, engine.SameData, "unlink", refs...)
+	d.Others = keys
+	d.KeysInArgs = true
 	return handle.Op(d, reply.Bool)
 }

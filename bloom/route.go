@@ -26,8 +26,8 @@ type action struct {
 }
 
 var (
-	adding   = &action{"bloom.Add", true, engine.SameData, mergeItems()}
-	looking  = &action{"bloom.Contains", false, engine.Read, mergeItems()}
+	adding   = &action{"bloom.Add", true, engine.SameData, mergeItems(2, sameForm)}
+	looking  = &action{"bloom.Contains", false, engine.Read, mergeItems(2, sameForm)}
 	building = &action{"bloom.Build", true, engine.Guarded, nil}
 )
 

@@ -19,9 +19,9 @@ var (
 	inspectScript = script("inspect.lua")
 	fillScript    = script("ticket.lua", "fill.lua")
 	layersScript  = script("ticket.lua", "layers.lua")
-	forgetScript  = script("forget.lua")
 
-	// It stands alone, since a single lookup pays for every function that a script defines.
+	// These stand alone, since a call pays for every function that a script defines.
+	forgetScript = engine.NewScript(luaFile("forget.lua"))
 	existsScript = engine.NewScript(luaFile("exists.lua")).Failing(codes)
 )
 
