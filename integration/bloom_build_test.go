@@ -54,7 +54,7 @@ func TestABuildAcrossARestartFailsAndStaysLoading(t *testing.T) {
 		for _, shards := range []int{0, 3} {
 			f := bloom.New[int](e.c, "f", bloom.Config{Capacity: 200_000, ErrorRate: 0.01, Backend: backend, Shards: shards})
 			err := f.Build(ctx, func(yield func(int, error) bool) {
-				for row := 0; row < 70_000 && yield(row, nil); row++ {
+				for row := 0; row < 200_000 && yield(row, nil); row++ {
 					switch row {
 					case 20_000:
 						e.ok(s.Do("save"))
@@ -74,6 +74,27 @@ func TestABuildAcrossARestartFailsAndStaysLoading(t *testing.T) {
 			e.ok(f.Build(ctx, rows(30_000)))
 			e.is(true)(f.Contains(ctx, 30_000))
 		}
+	})
+}
+
+func TestABuildAcrossAFailoverFailsAndStaysLoading(t *testing.T) {
+	slow(t)
+	bloomServer(t, func(e *env, _ *harness.Server, backend bloom.Backend) {
+		pair := startPair(e.T, backend)
+		e = newEnv(e.T, &harness.Target{Name: "pair", Dial: pair.client})
+		f := bloom.New[int](e.c, "f", bloom.Config{Capacity: 200_000, ErrorRate: 0.01, Backend: backend})
+		err := f.Build(ctx, func(yield func(int, error) bool) {
+			for row := 0; row < 200_000 && yield(row, nil); row++ {
+				switch row {
+				case 20_000:
+					pair.letReplicaLag()
+				case 140_000:
+					pair.promoteReplica()
+				}
+			}
+		})
+		assert.ErrorIs(e, err, bloom.ErrLoading)
+		e.fails(bloom.ErrLoading)(f.Contains(ctx, 30_000))
 	})
 }
 
