@@ -1,9 +1,12 @@
 package bloom
 
 import (
+	"context"
 	"iter"
 	"slices"
 
+	"github.com/rediskit/rediskit/client"
+	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/window"
 )
 
@@ -87,4 +90,21 @@ func (b *batch) digestsOf(items []int32) iter.Seq2[int32, digest] {
 			}
 		}
 	}
+}
+
+// inChunks sends b in commands of size items, depth in a round trip. The Op of a chunk sets its
+// flags, and reports whether an item did not fit, which makes the result ErrFull.
+func (j job) inChunks(ctx context.Context, b *batch, size, depth int, op func(chunk []string, flags []bool) client.Op[bool]) error {
+	rest := b.flags
+	ops := handle.Map(slices.Chunk(b.data, size), func(chunk []string) client.Op[bool] {
+		flags := rest[:len(chunk)]
+		rest = rest[len(chunk):]
+		return op(chunk, flags)
+	})
+	anyFull := false
+	err := handle.RunAll(ctx, j.handle, depth, ops, func(full bool) { anyFull = anyFull || full })
+	if err == nil && anyFull {
+		return ErrFull
+	}
+	return err
 }

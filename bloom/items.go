@@ -3,8 +3,6 @@ package bloom
 import (
 	"context"
 	"fmt"
-	"iter"
-	"slices"
 	"strings"
 
 	"github.com/rediskit/rediskit/client"
@@ -146,52 +144,6 @@ func readFlags(r any, flags []bool) (full bool, err error) {
 	return strings.IndexByte(answers, noRoom) >= 0, err
 }
 
-// mergeItems merges scripts for one item each. Their digest is the argument at digestAt, and
-// only the item can follow it.
-func mergeItems(digestAt int, alike func(a, b *engine.Request) bool) *engine.Merge {
-	return &engine.Merge{
-		Limit: (digestAt + 3) * scriptItems,
-		Alike: alike,
-		Join: func(members []*engine.Call) engine.Merged {
-			r := *members[0].Request
-			r.Args = append(make([]any, 0, digestAt+1+len(members)), r.Args[:digestAt+1]...)
-			digests := make([]byte, 0, len(members)*digestBytes)
-			for _, member := range members {
-				digests = append(digests, member.Args[digestAt].(string)...)
-				r.Args = append(r.Args, member.Args[digestAt+1:]...)
-			}
-			r.Args[digestAt] = digests
-			return engine.Merged{Request: &r, Split: splitFlags(members)}
-		},
-	}
-}
-
-// sameForm reports whether two calls of a script both have their item's bytes, or neither.
-func sameForm(a, b *engine.Request) bool { return len(a.Args) == len(b.Args) }
-
-// splitFlags gives each member the reply that a script has for one item.
-func splitFlags(members []*engine.Call) func(r, _ any) bool {
-	return func(r, _ any) bool {
-		flags, err := flagsOf(r, len(members))
-		if err != nil {
-			for _, member := range members {
-				member.Err = err
-			}
-			return false
-		}
-		kind := r.(string)[0]
-		if kind == hasGrown {
-			kind = isBitmap
-		}
-		replies := [...]any{string([]byte{kind, 0}), string([]byte{kind, yes}), string([]byte{kind, noRoom})}
-		for i, member := range members {
-			member.Reply = replies[min(flags[i], noRoom)]
-		}
-		members[0].Reply = r.(string)[:2] // it alone reports growth
-		return false
-	}
-}
-
 // byScript does j for all of b with items.lua.
 func (j job) byScript(ctx context.Context, f form, b *batch) error {
 	size, depth := scriptItems, 1+tripItems/scriptItems
@@ -205,10 +157,7 @@ func (j job) byScript(ctx context.Context, f form, b *batch) error {
 
 // inScripts sends b through scripts of size items, depth in a round trip, and sets its flags.
 func (j job) inScripts(ctx context.Context, f form, b *batch, size, depth int, draft func(digests any, items ...any) handle.Draft) error {
-	start := 0
-	op := func(chunk []string) client.Op[bool] {
-		flags := b.flags[start : start+len(chunk)]
-		start += len(chunk)
+	return j.inChunks(ctx, b, size, depth, func(chunk []string, flags []bool) client.Op[bool] {
 		digests, wire, items := f.encode(chunk)
 		return handle.Op(draft(wire, items...), func(r any) (full bool, err error) {
 			j.note(ctx, r)
@@ -218,8 +167,7 @@ func (j job) inScripts(ctx context.Context, f form, b *batch, size, depth int, d
 			}
 			return readFlags(r, flags)
 		})
-	}
-	return j.runChunks(ctx, depth, handle.Map(slices.Chunk(b.data, size), op))
+	})
 }
 
 // testBlocks looks items up in what the Lua function blocks has returned.
@@ -239,16 +187,6 @@ func testBlocks(flags []bool, digests []digest, data string) error {
 		}
 	}
 	return nil
-}
-
-// runChunks runs all ops, and gives ErrFull if one has reported an item that did not fit.
-func (j job) runChunks(ctx context.Context, depth int, ops iter.Seq[client.Op[bool]]) error {
-	anyFull := false
-	err := handle.RunAll(ctx, j.handle, depth, ops, func(full bool) { anyFull = anyFull || full })
-	if err == nil && anyFull {
-		return ErrFull
-	}
-	return err
 }
 
 // encode returns what f asks for of items: their digests, also as a script takes them, and

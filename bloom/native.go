@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/rediskit/rediskit/client"
@@ -71,12 +70,17 @@ func (j job) nativeOp(data string) client.Op[bool] {
 	return handle.Op(d.Merging(mergeInserts), onlyInserted)
 }
 
-// onlyInserted reads the reply of BF.INSERT for one item, or its share of a merged one.
-func onlyInserted(r any) (bool, error) {
-	if answers, alone := r.([]any); alone && len(answers) == 1 {
-		r = answers[0]
+// onlyInserted reads the reply of BF.INSERT for one item.
+func onlyInserted(r any) (bool, error) { return inserted(sole(r)) }
+
+// sole returns the result for one item. It comes in an array, unless a merge or a script has
+// taken it out.
+func sole(r any) any {
+	results, isArray := r.([]any)
+	if isArray && len(results) == 1 {
+		return results[0]
 	}
-	return inserted(r)
+	return r
 }
 
 // inserted reads the answer of BF.INSERT for one item.
@@ -88,49 +92,16 @@ func inserted(answer any) (bool, error) {
 	return reply.Bool(answer)
 }
 
-var mergeExists = &engine.Merge{Limit: 2 * nativeItems, Join: func(members []*engine.Call) engine.Merged {
-	return engine.Merged{Request: joinItems(members, 1), Split: splitFlags(members)}
-}}
-
-var mergeInserts = &engine.Merge{Limit: 4 * nativeItems, Join: func(members []*engine.Call) engine.Merged {
-	return engine.Merged{Request: joinItems(members, 1), Split: func(r, _ any) bool {
-		answers, _ := r.([]any)
-		for i, member := range members {
-			if i < len(answers) {
-				member.Reply = answers[i]
-			} else { // RedisBloom stops at the first item that does not fit
-				member.SendAlone()
-			}
-		}
-		return false
-	}}
-}}
-
-// joinItems merges requests that differ only in their last width arguments.
-func joinItems(members []*engine.Call, width int) *engine.Request {
-	r := *members[0].Request
-	common := len(r.Args) - width
-	r.Args = append(make([]any, 0, common+width*len(members)), r.Args[:common]...)
-	for _, member := range members {
-		r.Args = append(r.Args, member.Args[common:]...)
-	}
-	return &r
-}
-
 // byCommands does j for all of b on a native filter.
 func (j job) byCommands(ctx context.Context, b *batch) error {
-	start := 0
-	op := func(items []string) client.Op[bool] {
-		flags := b.flags[start : start+len(items)]
-		start += len(items)
+	return j.inChunks(ctx, b, nativeItems, nativeDepth, func(items []string, flags []bool) client.Op[bool] {
 		if j.add {
 			d := handle.Command(j.handle, j.name, j.effect, "bf.insert", argsOf(items, "nocreate", "items")...)
 			return handle.Op(d, func(r any) (bool, error) { return readAnswers(r, flags) })
 		}
 		d := handle.Script(j.handle, j.name, j.effect, existsScript, argsOf(items)...)
 		return handle.Op(d, func(r any) (bool, error) { return readFlags(r, flags) })
-	}
-	return j.runChunks(ctx, nativeDepth, handle.Map(slices.Chunk(b.data, nativeItems), op))
+	})
 }
 
 // readAnswers sets flags from the reply of BF.INSERT. A full filter answers with errors,

@@ -83,15 +83,6 @@ var (
 	rollingLookup = &action{"bloom.Rolling.Contains", false, engine.Read, mergeItems(2, nil)}
 )
 
-// servesToo reports whether the add a leaves its period as b would: as the same kind of filter,
-// and for at least as long. See rolling.lua for the arguments.
-func servesToo(a, b *engine.Request) bool {
-	const former, lifetime, backend, blank = 1, 2, 3, 4
-	withoutID := func(r *engine.Request) string { return r.Args[blank].(string)[layersAt:] }
-	return a.Args[former] == b.Args[former] && a.Args[lifetime].(int64) >= b.Args[lifetime].(int64) &&
-		a.Args[backend] == b.Args[backend] && withoutID(a) == withoutID(b)
-}
-
 // run is a call of one Op, which is made anew for each attempt since it reads the clock.
 func (r *Rolling[T]) run(ctx context.Context, name string, op func() client.Op[bool]) (bool, error) {
 	return handle.Call(ctx, &r.handle, name, func(ctx context.Context) (bool, error) {

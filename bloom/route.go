@@ -46,20 +46,31 @@ func (j job) ticket(id string) string {
 	return id
 }
 
-// one does j for one item. Like any call of one round trip, it cannot ask first what the key
-// holds, so it goes by the hint. A wrong hint is refused before anything is written.
-func (j job) one(ctx context.Context, data string) (flag bool, err error) {
-	err = errOtherBackend
+// byHint takes the way that suits what the key last held. A call of one round trip cannot ask
+// first. A wrong hint is refused before anything is written, and the script then gets either form.
+func (j job) byHint(byCommands func() error, byScript func(form) error) error {
+	err := errOtherBackend
 	switch known := hintFor(j.handle).load(); {
 	case known == isNative && j.commandsServe():
-		flag, err = handle.Send(ctx, j.nativeOp(data))
-		err = j.explainRefusal(err)
+		err = j.explainRefusal(byCommands())
 	case known == isBitmap:
-		flag, err = handle.Send(ctx, j.scriptOp(digestsOnly, data))
+		err = byScript(digestsOnly)
 	}
 	if errors.Is(err, errOtherBackend) {
-		return handle.Send(ctx, j.scriptOp(either, data))
+		return byScript(either)
 	}
+	return err
+}
+
+// one does j for one item.
+func (j job) one(ctx context.Context, data string) (flag bool, _ error) {
+	send := func(op client.Op[bool]) (err error) {
+		flag, err = handle.Send(ctx, op)
+		return err
+	}
+	err := j.byHint(
+		func() error { return send(j.nativeOp(data)) },
+		func(f form) error { return send(j.scriptOp(f, data)) })
 	return flag, err
 }
 
@@ -68,17 +79,9 @@ func (j job) many(ctx context.Context, b *batch) error {
 	if len(b.data) > scriptItems {
 		return j.bulk(ctx, b)
 	}
-	err := errOtherBackend
-	switch known := hintFor(j.handle).load(); {
-	case known == isNative && j.commandsServe():
-		err = j.explainRefusal(j.byCommands(ctx, b))
-	case known == isBitmap:
-		err = j.byScript(ctx, digestsOnly, b)
-	}
-	if errors.Is(err, errOtherBackend) {
-		return j.byScript(ctx, either, b)
-	}
-	return err
+	return j.byHint(
+		func() error { return j.byCommands(ctx, b) },
+		func(f form) error { return j.byScript(ctx, f, b) })
 }
 
 // bulk does j for so many items that it pays to ask what the key holds.

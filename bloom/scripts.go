@@ -21,8 +21,9 @@ var (
 	layersScript  = script("ticket.lua", "layers.lua")
 
 	// These stand alone, since a call pays for every function that a script defines.
-	forgetScript = engine.NewScript(luaFile("forget.lua"))
-	existsScript = engine.NewScript(luaFile("exists.lua")).Failing(codes)
+	forgetScript   = engine.NewScript(luaFile("forget.lua"))
+	snapshotScript = engine.NewScript(luaFile("snapshot.lua"))
+	existsScript   = engine.NewScript(luaFile("exists.lua")).Failing(codes)
 )
 
 func script(files ...string) *engine.Script {

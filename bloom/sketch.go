@@ -94,22 +94,6 @@ func bareIfAble(c *sketchCommand, h *client.Handle, name string, args []any) han
 	return d
 }
 
-// mergeSketchItems merges the calls of one command, whose item is their last width arguments.
-func mergeSketchItems(width int) *engine.Merge {
-	return &engine.Merge{Limit: 3 * sketchItems, Join: func(members []*engine.Call) engine.Merged {
-		return engine.Merged{Request: joinItems(members, width), Split: func(r, _ any) bool {
-			results, err := reply.Tuple(r, len(members))
-			for i, member := range members {
-				member.Err = err
-				if err == nil {
-					member.Reply = results[i : i+1]
-				}
-			}
-			return false
-		}}
-	}}
-}
-
 // createSketchOp makes the Op of Create, which sends "word key args…".
 func createSketchOp(h *client.Handle, name string, of sketchType, invalid error, word any, args ...any) client.Op[bool] {
 	c := &sketchCommand{of: of, word: word, effect: engine.SameData}
@@ -147,12 +131,7 @@ func (c sketchCall[T, R]) opBy(drafter sketchDrafter, item T) client.Op[R] {
 	return handle.Op(d.Merging(c.command.merge), c.decodeOne)
 }
 
-func (c sketchCall[T, R]) decodeOne(r any) (R, error) {
-	if results, isArray := r.([]any); isArray && len(results) == 1 {
-		r = results[0]
-	}
-	return c.decode(r)
-}
+func (c sketchCall[T, R]) decodeOne(r any) (R, error) { return c.decode(sole(r)) }
 
 func (c sketchCall[T, R]) op(item T) client.Op[R] { return c.opBy(inScript, item) }
 

@@ -2,7 +2,6 @@ package bloom
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,11 +19,6 @@ const (
 	stretchBytes    = 256 << 10 // in one command
 	stretchesInTrip = 4
 )
-
-//go:embed snapshot.lua
-var snapshotLua string
-
-var snapshotScript = engine.NewScript(snapshotLua)
 
 var (
 	errNativeSnapshot = fmt.Errorf("%w: a native filter has no snapshot; make it with Backend: Bitmap", client.ErrUnsupported)
