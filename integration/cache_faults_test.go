@@ -280,6 +280,13 @@ func TestCacheFindsTheSilentNodeOfAGetMany(t *testing.T) {
 	e.Cleanup(func() { _ = rdb.Close() })
 	rows := rowCache(client.New(rdb).WithPrefix(e.c.Key("")), new(table).load)
 	must(rows.GetMany(ctx, ids))
+	// go-redis sends a command without a key to any node. Here that is always a silent one.
+	rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+		if cmds[0].Name() == "cluster" {
+			<-t.Context().Done()
+		}
+		return send()
+	}))
 	e.ok(victim.Admin.ClientPause(ctx, time.Minute).Err())
 	e.Cleanup(victim.Kill)
 
