@@ -21,7 +21,7 @@ func TestRollingAddsInABatchShareAScript(t *testing.T) {
 		r, sent := at(12, 30, cfg), watch(e.c)
 		assert.Equal(e, []any{true, false, false, true}, inOneBatch(e.c, r.AddOp("a"), r.AddOp("old"), r.AddOp("a"), r.AddOp("b")))
 		if e.Target.Name == "redis" {
-			assert.EqualValues(e, 1, sent.commands.Load())
+			assert.LessOrEqual(e, sent.commands.Load(), int64(2), "one script, and again with its source if that is new")
 		}
 		e.is([]bool{true, true, true, false})(at(13, 30, cfg).ContainsMany(ctx, []string{"a", "b", "old", "c"}))
 

@@ -204,7 +204,7 @@ func TestAddIfPresentReportsWhetherEachMemberExists(t *testing.T) {
 			g.AddIfPresentOp("moving", geo.Point{}), g.AddIfPresentOp("missing", here), g.AddIfPresentOp("still", here), g.AddIfPresentOp("moving", there))
 		assert.Equal(e, []any{true, false, true, true}, outcomes)
 		if e.Target.Name == "redis" {
-			assert.EqualValues(e, 1, sent.commands.Load())
+			assert.LessOrEqual(e, sent.commands.Load(), int64(2), "one script, and again with its source if that is new")
 		}
 		assert.Less(e, must(g.Position(ctx, "moving")).DistanceTo(there), geo.Meter)
 		e.is(2)(g.Len(ctx))
