@@ -142,7 +142,7 @@ func (c sketchCall[T, R]) one(ctx context.Context, item T) (R, error) {
 
 const (
 	sketchItems  = 1000 // in one command
-	sketchChunks = 8    // in one round trip
+	sketchChunks = 32   // in one round trip
 )
 
 // many is a whole call of the public API.
