@@ -23,11 +23,14 @@ local function run()
   local mode, ms = surviving(KEYS[1], ARGV[1], ARGV[2])
   local length
   if logic == 'NOT' then
-    redis.call('SETBIT', universe, size - 1, 0)
-    redis.call('BITOP', 'NOT', universe, universe)
-    for offset = size, 8 * math.ceil(size / 8) - 1 do
-      redis.call('SETBIT', universe, offset, 0)
+    -- The universe is the opposite of a string in which only the bits after size are set.
+    if size % 8 == 0 then
+      redis.call('SETBIT', universe, size - 1, 0)
     end
+    for offset = size, 8 * math.ceil(size / 8) - 1 do
+      redis.call('SETBIT', universe, offset, 1)
+    end
+    redis.call('BITOP', 'NOT', universe, universe)
     subtract(universe, KEYS[2])
   elseif logic == 'DIFF' and last > 2 then
     subtract(unpack(KEYS, 2, last))
