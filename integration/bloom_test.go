@@ -54,7 +54,7 @@ func backends(e *env, test func(e *env, cfg bloom.Config)) {
 			e.Run(string(backend), func(t *testing.T) {
 				cfg := small
 				cfg.Backend = backend
-				test(&env{t, e.Target, e.rdb, e.c.WithPrefix(string(backend) + ":")}, cfg)
+				test(&env{T: t, Target: e.Target, rdb: e.rdb, c: e.c.WithPrefix(string(backend) + ":")}, cfg)
 			})
 		}
 	}

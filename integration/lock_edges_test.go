@@ -56,7 +56,7 @@ func TestAWaitInsideItsOwnLockFailsAtOnce(t *testing.T) {
 
 func TestTheLocksOfTwoTenantsNest(t *testing.T) {
 	on(t, []string{"redis", "miniredis"}, func(e *env) {
-		e.rdb.AddHook(tenantFromContext{})
+		e.editKeys(tenantFromContext{})
 		locks := e.locker(lock.Options{})
 		nested := func(do doFunc, tenants ...string) error {
 			fn := nothing

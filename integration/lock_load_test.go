@@ -227,7 +227,7 @@ func TestLeasesAreRenewedUnderAHookThatReadsTheirContexts(t *testing.T) {
 	t.Parallel()
 	on(t, []string{"redis"}, func(e *env) {
 		const ttl = 1500 * time.Millisecond
-		e.rdb.AddHook(tenantFromContext{})
+		e.editKeys(tenantFromContext{})
 		locks := e.locker(lock.Options{TTL: ttl})
 		var leases []*lock.Lease
 		for _, tenant := range numbered("tenant", 4) {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/integration/harness"
+	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/scan"
 )
 
@@ -57,6 +58,8 @@ type env struct {
 	*harness.Target
 	rdb redis.UniversalClient // for hand-written calls
 	c   *client.Client
+
+	keysEdited bool // by a hook of the test
 }
 
 // Name settles which of the two embedded names testify prints.
@@ -80,6 +83,12 @@ func (e *env) dial(proxy *harness.Proxy) redis.UniversalClient {
 	rdb := e.Dial(proxy)
 	e.Cleanup(func() { _ = rdb.Close() })
 	return rdb
+}
+
+// editKeys adds a hook that edits keys.
+func (e *env) editKeys(hook redis.Hook) {
+	e.keysEdited = true
+	e.rdb.AddHook(hook)
 }
 
 // proxied returns a client with e's prefix, behind a fault proxy of its own.
@@ -106,6 +115,10 @@ func on(t *testing.T, names []string, test func(e *env)) {
 			}()
 			e := newEnv(t, target)
 			test(e)
+			// A client that takes one of its own commands for a hook's edit stops merging for good.
+			if !e.keysEdited && target.Name != "hooked" {
+				assert.False(t, (*engine.Client)(e.c).Conn().EditsKeys(), "no hook edits keys here")
+			}
 			if strings.HasPrefix(target.Name, "miniredis") { // each of its commands goes over all keys
 				e.ok(e.rdb.FlushAll(ctx).Err())
 			}

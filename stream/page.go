@@ -86,6 +86,7 @@ func orNotAtAll(block time.Duration) time.Duration {
 
 func pageOp(d handle.Draft, command func(context.Context) *redis.XStreamSliceCmd) client.Op[page] {
 	d.Alone = true
+	d.KeysInArgs = true
 	d.Reader = func(ctx context.Context, _ []any) redis.Cmder { return command(ctx) }
 	return handle.Op(fresh(d), func(r any) (page, error) {
 		cmd, _ := r.(*redis.XStreamSliceCmd)
