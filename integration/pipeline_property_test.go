@@ -216,3 +216,18 @@ func TestWritesMergeWithEveryKindOfExpiry(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteThatCreatesNothingDoesNotUseUpTheExpiry(t *testing.T) {
+	everywhere(t, func(e *env) {
+		must(bound.NewValue[int](e.c, "connect").Exists(ctx)) // it shows that no hook edits keys
+		renewing := bound.NewSortedSet[string](e.c, "renewing").WithTTL(time.Hour)
+		once := bound.NewSortedSet[string](e.c, "once").WithTTLIfNone(time.Hour)
+		for _, z := range []*bound.SortedSet[string]{renewing, once} {
+			b := pipeline.NewBatch(e.c)
+			pipeline.Queue(b, z.AddIfPresentOp("a", 1))
+			pipeline.Queue(b, z.AddIfHigherOp("b", 2))
+			e.ok(b.Exec(ctx))
+			e.near(float64(time.Hour), float64(10*time.Minute))(z.TTL(ctx))
+		}
+	})
+}

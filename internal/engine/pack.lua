@@ -20,10 +20,12 @@ while at <= #ARGV do
       result = exact(command, key, ARGV[at])
     end
     if key ~= expired and not (kind == 'table' and result.err) and not (refused and refused(result)) then
-      -- Only a TTL that fails is worth the call of a function.
-      local failed = (mode ~= 'renew' or pcall('PEXPIRE', key, ms) ~= 1) and tryExpire(key, mode, ms)
-      result = failed or result
-      expired = not failed and mode ~= 'until' and key
+      -- The TTL stands for later writes only if the key exists, which a write with XX need not cause.
+      if mode == 'renew' and pcall('PEXPIRE', key, ms) == 1 then
+        expired = key
+      else
+        result = tryExpire(key, mode, ms) or result
+      end
     end
     results[i] = result
     at = at + width
