@@ -24,8 +24,8 @@
 // # Many items
 //
 // A method that takes many items takes any number. It sends them in commands of
-// at most 1000 items or about 256 KiB, each atomic by itself, and up to 32 of those or
-// about 1 MiB to a round trip. A failure stops it after
+// at most 1000 items or about 256 KiB, each atomic by itself, and up to 128 of those to a
+// round trip. That carries about 1 MiB, or 4 MiB on a quick link. A failure stops it after
 // that round trip, whose other commands may have applied. Its Op, where it has one, is one command.
 // Ranges include both ends.
 package bound

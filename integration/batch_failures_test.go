@@ -3,7 +3,9 @@ package integration
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -201,5 +203,30 @@ func TestUserScriptsAndRawCommands(t *testing.T) {
 			assert.ErrorContains(e, dropped(misleading.Run(ctx, e.c, []string{"n"}, text)), text)
 		}
 		e.is(3)(bound.NewValue[int](e.c, "n").Get(ctx))
+	})
+}
+
+func TestABulkCallOnASlowLinkSendsNothingAfterAFailedRoundTrip(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		failure, trips := errors.New("the second trip fails"), 0
+		c := client.New(e.dial(nil)).WithPrefix(e.c.Key(""))
+		c.Redis().AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+			if cmds[0].Name() != "rpush" {
+				return send()
+			}
+			trips++
+			if trips == 2 {
+				return failure
+			}
+			time.Sleep(150 * time.Millisecond)
+			return send()
+		}))
+		values := numbered(strings.Repeat("x", 1000), 8000)
+
+		e.fails(failure)(bound.NewList[string](c, "l").Push(ctx, bound.Back, values...))
+
+		stored := must(bound.NewList[string](e.c, "l").Range(ctx, 0, -1))
+		assert.Equal(e, 2, trips)
+		assert.True(e, slices.Equal(values[:len(stored)], stored), "the list has a hole")
 	})
 }

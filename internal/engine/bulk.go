@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"sync"
 )
 
@@ -31,7 +32,7 @@ func RunAll[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 				return err
 			}
 			next := filling
-			inFlight.Go(func() { runner.Run(ctx, next.calls) })
+			inFlight.Go(func() { next.run(ctx, runner) })
 			flying, filling = next, new(chunk[T])
 			room = largeTripBytes
 		}
@@ -47,24 +48,12 @@ func RunAll[T any](ctx context.Context, c *Client, depth int, ops iter.Seq[Op[T]
 		only := filling.calls[0]
 		only.Reply, only.Err = c.dispatcherFor(only.Request).Do(ctx, only.Request)
 	} else {
-		runner.Run(ctx, filling.calls)
+		filling.run(ctx, runner)
 	}
 	return cmp.Or(filling.collect(ctx, each), invalid)
 }
 
-// Transact runs ops as one transaction, and returns the first error.
-func Transact[T any](ctx context.Context, c *Client, ops iter.Seq[Op[T]]) error {
-	var all chunk[T]
-	for op := range ops {
-		if err := all.add(c.conn, op); err != nil {
-			return err
-		}
-	}
-	(&Runner{Conn: c.conn, Atomic: true}).Run(ctx, all.calls)
-	return all.collect(ctx, nil)
-}
-
-// chunk is the Ops of one round trip.
+// chunk is the Ops of one round trip, or on a slow link of a few.
 type chunk[T any] struct {
 	pending []*Pending[T]
 	calls   []*Call
@@ -80,6 +69,17 @@ func (c *chunk[T]) add(conn *Conn, op Op[T]) error {
 	c.calls = append(c.calls, &p.Call)
 	c.bytes += p.Size()
 	return nil
+}
+
+// run sends the calls, and stops after a round trip in which one has failed.
+func (c *chunk[T]) run(ctx context.Context, runner *Runner) {
+	for calls := c.calls; len(calls) > 0; {
+		n := runner.runTrip(ctx, calls)
+		if slices.ContainsFunc(calls[:n], func(call *Call) bool { return call.Err != nil }) {
+			return
+		}
+		calls = calls[n:]
+	}
 }
 
 // collect passes the results to each, up to the first error. That does not hide a later

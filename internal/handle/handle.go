@@ -52,9 +52,4 @@ func RunAll[T any](ctx context.Context, h *client.Handle, depth int, ops iter.Se
 	return engine.RunAll(ctx, Client(h), depth, Map(ops, inner), each)
 }
 
-// Transact runs ops as one transaction within a [Call], and returns the first error.
-func Transact[T any](ctx context.Context, h *client.Handle, ops iter.Seq[client.Op[T]]) error {
-	return engine.Transact(ctx, Client(h), Map(ops, inner))
-}
-
 func inner[T any](op client.Op[T]) engine.Op[T] { return engine.Op[T](op) }
