@@ -247,6 +247,23 @@ func TestFollowLosesItsConnectionWithNoGapAndNoRepeat(t *testing.T) {
 	})
 }
 
+func TestFollowFromTheEndOutlastsAFailureAtItsStart(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		addParcels(e, 3)
+		c, proxy := e.proxied()
+		c, interruptions := journalOf(c, stream.Interrupted)
+		for range 5 { // more than the client's retries
+			proxy.Arm(harness.CutAfter, "xrevrange")
+		}
+		reading := proxy.Arm(harness.Stall, "xread")
+		seen := followParcels(e, c, stream.End)
+		awaitSignal(e, reading.Sprung)
+		reading.Release()
+		assert.Equal(e, addParcels(e, 2), seen.await(e, 2))
+		assert.NotEmpty(e, interruptions.all())
+	})
+}
+
 func TestBlockingStreamReadsOutlastAShortReadTimeoutAndLeaveThePoolFree(t *testing.T) {
 	s := ownServer(t, harness.Redis8)
 	e := onServer(t, redis.UniversalOptions{Addrs: []string{s.Addr}, ReadTimeout: 80 * time.Millisecond, PoolSize: 8})

@@ -99,7 +99,11 @@ func (s *Stream[T]) position(ctx context.Context, after string) (string, error) 
 	case Start:
 		return lowestID, nil
 	case End:
-		newest, err := rangeOp(&s.Handle, followName, "xrevrange", End, Start, 1).Run(ctx)
+		var newest page
+		err := s.outlast(ctx, func(ctx context.Context) (done bool, err error) {
+			newest, err = handle.Send(ctx, rangeOp(&s.Handle, followName, "xrevrange", End, Start, 1))
+			return true, err
+		})
 		if len(newest) == 0 {
 			return lowestID, err
 		}
@@ -110,25 +114,34 @@ func (s *Stream[T]) position(ctx context.Context, after string) (string, error) 
 
 // awaitPage returns at least one entry, or an error that ends the loop.
 func (s *Stream[T]) awaitPage(ctx context.Context, after string, count int) (entries page, err error) {
+	err = s.outlast(ctx, func(ctx context.Context) (done bool, err error) {
+		entries, err = s.poll(ctx, after, count)
+		return len(entries) > 0, err
+	})
+	return entries, err
+}
+
+// outlast calls try, each time through the interceptor, until it is done or fails for good.
+func (s *Stream[T]) outlast(ctx context.Context, try func(context.Context) (done bool, err error)) error {
 	for failures := 0; ctx.Err() == nil; {
-		admitted := false
-		err = handle.Do(ctx, &s.Handle, followName, func(ctx context.Context) (err error) {
+		admitted, done := false, false
+		err := handle.Do(ctx, &s.Handle, followName, func(ctx context.Context) (err error) {
 			admitted = true
-			entries, err = s.poll(ctx, after, count)
+			done, err = try(ctx)
 			return err
 		})
 		switch {
-		case err == nil && len(entries) == 0:
+		case err == nil && !done:
 			failures = 0
 		case err == nil || !admitted || permanent(err) || ctx.Err() != nil:
-			return entries, err
+			return err
 		default:
 			notify(ctx, &s.Handle, Interrupted, err)
 			pause(ctx, failures)
 			failures++
 		}
 	}
-	return nil, ctx.Err()
+	return ctx.Err()
 }
 
 // poll waits for entries. It returns none, and no error, if ctx ends while the stream is quiet:
