@@ -2,10 +2,13 @@ package integration
 
 import (
 	"context"
+	"io"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/rediskit/rediskit/client"
@@ -54,10 +57,35 @@ func TestAPanicAfterTheAcquireLeavesNoLock(t *testing.T) {
 	})
 }
 
+func TestAnObserversPanicInASharedRenewalKillsNothing(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		var failing, heard atomic.Bool
+		e.rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+			if failing.Load() {
+				return io.ErrUnexpectedEOF
+			}
+			return send()
+		}))
+		observed := e.c.WithObserver(func(_ context.Context, event client.Event) {
+			if event.Kind == client.UnknownOutcome {
+				heard.Store(true)
+				panic("in the observer")
+			}
+		})
+		leases := lockAll(lock.New(observed, lock.Options{TTL: 3 * time.Second}), numbered("l", 20))
+		failing.Store(true)
+		assert.Eventually(e, heard.Load, 20*time.Second, time.Millisecond)
+		failing.Store(false)
+		for _, lease := range leases {
+			_ = lease.Unlock(ctx) // on a busy machine it may have run out
+		}
+	})
+}
+
 func TestWaitersThatAHookSendsToDifferentKeysDoNotBlockEachOther(t *testing.T) {
 	t.Parallel()
 	on(t, []string{"redis"}, func(e *env) {
-		e.rdb.AddHook(tenantFromContext{})
+		e.editKeys(tenantFromContext{})
 		locks := e.locker(lock.Options{})
 		var holders []*lock.Lease
 		var results []chan error

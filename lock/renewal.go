@@ -24,7 +24,12 @@ func renewByNode(leases []*Lease) {
 		}
 		locker := l.claim.locker
 		conn := locker.client.Conn()
-		node, _ := conn.Node(l.ctx, l.claim.key)
+		var node *redis.Client
+		// To find the node can take a command, and so run a hook.
+		_ = engine.Recovering(func() (err error) {
+			node, err = conn.Node(l.ctx, l.claim.key)
+			return err
+		})
 		// One WAIT can confirm many only where they are sure to be on one server.
 		if locker.options.Replicas > 0 && conn.Topology != engine.Single {
 			go l.renewAlone()
@@ -75,7 +80,11 @@ func renewTogether(leases []*Lease) {
 		r := &renewals[i]
 		held, err := false, failure
 		if failure == nil {
-			held, err = r.Result(ctx)
+			// An observer hears of an unknown outcome here, and nobody else could recover.
+			err = engine.Recovering(func() (err error) {
+				held, err = r.Result(ctx)
+				return err
+			})
 		}
 		switch {
 		case held:
