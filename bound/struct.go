@@ -65,7 +65,7 @@ var structReplaceLua string
 var structReplaceScript = engine.NewExpiringScript(structReplaceLua)
 
 // Replace is like Set, and in the same step deletes the fields that v leaves out,
-// so that Get then gives v.
+// so that Get then gives v. If v leaves out every field, the key is gone, and Get gives ErrNotFound.
 func (s *Struct[T]) Replace(ctx context.Context, v T) error { return s.ReplaceOp(v).Exec(ctx) }
 
 // ReplaceOp is the Op of Replace.

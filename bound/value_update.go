@@ -47,10 +47,8 @@ func (v *Value[V]) Update(ctx context.Context, change func(old V, exists bool) (
 			if err != nil || stored {
 				return handle.ZeroOnError(next, err)
 			}
-			select {
-			case <-time.After(rand.N(pause)):
-			case <-ctx.Done():
-				return zero, ctx.Err()
+			if err := engine.Sleep(ctx, rand.N(pause)); err != nil {
+				return zero, err
 			}
 			pause = min(2*pause, longestUpdatePause)
 		}

@@ -213,7 +213,7 @@ func (c *Cache[K, V]) settle(ctx context.Context, token string, keys []string, a
 			}
 			return fresh(settleScript.Request(loadName, engine.Guarded, withHelpers(keys, group), args...))
 		},
-		Result: func(_ []int, _ any, err error) { failure = family.Graver(failure, err) },
+		Result: func(_ []int, _ any, err error) { failure = engine.Graver(failure, err) },
 	}.Send(ctx, c.client)
 	return failure
 }

@@ -53,7 +53,7 @@ func (c *Cache[K, V]) remove(ctx context.Context, keys []string) (failure error)
 		},
 		Result: func(group []int, _ any, err error) {
 			if !family.KeysApart(err) {
-				failure = family.Graver(failure, err)
+				failure = engine.Graver(failure, err)
 				return
 			}
 			for _, i := range group {
@@ -69,7 +69,7 @@ func (c *Cache[K, V]) remove(ctx context.Context, keys []string) (failure error)
 	if err == nil {
 		err = family.UnlinkKeys(ctx, c.client, invalidateName, apart)
 	}
-	return family.Graver(failure, err)
+	return engine.Graver(failure, err)
 }
 
 // recent remembers which keys this process has just invalidated, where a plain read may be

@@ -114,10 +114,10 @@ func (l *Limiter) Wait(ctx context.Context, name string) error {
 			case d.Allowed && d.RetryAfter == 0:
 				return nil
 			case d.Allowed:
-				return pause(ctx, d.RetryAfter)
+				return engine.Sleep(ctx, d.RetryAfter)
 			}
 			// The jitter keeps many waiters from asking at one moment.
-			if err := pause(ctx, max(d.RetryAfter-bookAhead, 0)+bookAhead/4+rand.N(bookAhead/2)); err != nil {
+			if err := engine.Sleep(ctx, max(d.RetryAfter-bookAhead, 0)+bookAhead/4+rand.N(bookAhead/2)); err != nil {
 				return err
 			}
 		}

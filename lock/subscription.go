@@ -43,19 +43,9 @@ func subscriber(rdb redis.UniversalClient, channel string) subscribeFunc {
 			}
 			if err != nil { // the next Receive connects again
 				working(false)
-				_ = pause(ctx, deafPoll)
+				_ = engine.Sleep(ctx, deafPoll)
 			}
 		}
-	}
-}
-
-// pause sleeps for d, or returns the error of ctx if that ends first.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/rediskit/rediskit/client"
 	"github.com/rediskit/rediskit/internal/engine"
@@ -121,14 +120,10 @@ func (q queue) settle(ctx context.Context) (failures []error) {
 	return failures
 }
 
-// gravest returns the failure that stands for all: the first, unless that would hide an
-// unknown outcome from a caller who then runs the writes again. first may be nil.
+// gravest returns the failure that stands for all. first may be nil.
 func gravest(first error, later []error) error {
 	for _, failure := range later {
-		hidden := errors.Is(failure, client.ErrUnknownOutcome) && !errors.Is(first, client.ErrUnknownOutcome)
-		if first == nil || hidden {
-			first = failure
-		}
+		first = engine.Graver(first, failure)
 	}
 	return first
 }

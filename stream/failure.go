@@ -87,8 +87,5 @@ func saysAny(err error, texts ...string) bool {
 // pause waits after a failure that so many others have come before, or until ctx ends.
 func pause(ctx context.Context, failures int) {
 	wait := 10 * time.Millisecond << min(failures, 6)
-	select {
-	case <-time.After(wait + rand.N(wait/2)):
-	case <-ctx.Done():
-	}
+	_ = engine.Sleep(ctx, wait+rand.N(wait/2))
 }

@@ -60,6 +60,13 @@ func (c *Client) WithDispatcher(d Dispatcher) *Client {
 	return &cp
 }
 
+// Dispatches reports whether c's single requests may share round trips.
+func (c *Client) Dispatches() bool { return c.dispatcher != nil }
+
+// PastClose returns a copy that sends directly, and for as long as go-redis is open. It is
+// for giving back what was taken on the server before c was closed.
+func (c *Client) PastClose() *Client { return c.on(NewConn(c.conn.Redis)) }
+
 // OnNode returns a copy that talks to one node of c's Cluster or Ring.
 func (c *Client) OnNode(node *redis.Client) *Client {
 	return c.on(NewConn(node))

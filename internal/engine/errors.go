@@ -58,3 +58,12 @@ type reworded struct {
 
 func (e *reworded) Error() string { return e.text }
 func (e *reworded) Unwrap() error { return e.cause }
+
+// Graver returns the error that a call reports, of two that it has met: the first, unless
+// that would hide an unknown outcome.
+func Graver(first, next error) error {
+	if first == nil || errors.Is(next, ErrUnknownOutcome) && !errors.Is(first, ErrUnknownOutcome) {
+		return next
+	}
+	return first
+}

@@ -22,11 +22,16 @@ func (p retryPolicy) pause(ctx context.Context, attempt int) bool {
 		return false
 	}
 	wait := min(p.minBackoff<<min(attempt+1, 20), p.maxBackoff)
+	return Sleep(ctx, wait+rand.N(max(wait/2, 1))) == nil
+}
+
+// Sleep waits for d, or returns the error of ctx if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(wait + rand.N(max(wait/2, 1))):
-		return true
+	case <-time.After(d):
+		return nil
 	case <-ctx.Done():
-		return false
+		return ctx.Err()
 	}
 }
 

@@ -121,7 +121,7 @@ func CheckTypes(ctx context.Context, c *engine.Client, name string, keys []strin
 		Limit:   commandKeys,
 		Request: func(group []int) *engine.Request { return onKeys(name, engine.Read, "exists", keys, group) },
 		Result: func(group []int, existing any, err error) {
-			failure = Graver(failure, err)
+			failure = engine.Graver(failure, err)
 			if existing == int64(0) {
 				return
 			}
@@ -139,7 +139,7 @@ func CheckTypes(ctx context.Context, c *engine.Client, name string, keys []strin
 		Keys:    suspects,
 		Limit:   1,
 		Request: func(group []int) *engine.Request { return onKeys(name, engine.Read, "get", suspects, group) },
-		Result:  func(_ []int, _ any, err error) { failure = Graver(failure, err) },
+		Result:  func(_ []int, _ any, err error) { failure = engine.Graver(failure, err) },
 	}.Send(ctx, c)
 	return failure
 }
@@ -183,7 +183,7 @@ func UnlinkKeys(ctx context.Context, c *engine.Client, name string, keys []strin
 		Request: func(group []int) *engine.Request {
 			return onKeys(name, engine.Idempotent, "unlink", keys, group)
 		},
-		Result: func(_ []int, _ any, err error) { failure = Graver(failure, err) },
+		Result: func(_ []int, _ any, err error) { failure = engine.Graver(failure, err) },
 	}.Send(ctx, c)
 	return failure
 }

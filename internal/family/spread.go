@@ -136,12 +136,3 @@ func refusedTogether(err error) bool {
 func KeysApart(err error) bool {
 	return errors.Is(err, engine.ErrCrossSlot) || redis.IsTryAgainError(err)
 }
-
-// Graver returns the error that a call reports, of two that it has met: the first, unless
-// that would hide an unknown outcome.
-func Graver(first, next error) error {
-	if first == nil || errors.Is(next, engine.ErrUnknownOutcome) && !errors.Is(first, engine.ErrUnknownOutcome) {
-		return next
-	}
-	return first
-}
