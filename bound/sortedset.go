@@ -81,16 +81,15 @@ func (z *SortedSet[T]) AddIfLowerOp(member T, score float64) client.Op[bool] {
 	return handle.Op(z.scoring("SortedSet.AddIfLower", engine.SameData, "zadd", member, score, "lt", "ch"), reply.Bool)
 }
 
-// AddIfPresent sets the score of member only if it exists (ZADD XX CH). Unlike geo's
-// AddIfPresent, it reports whether the score has changed, not whether member exists: false is
-// also the result for a member that had this score.
-func (z *SortedSet[T]) AddIfPresent(ctx context.Context, member T, score float64) (changed bool, err error) {
-	return z.AddIfPresentOp(member, score).Run(ctx)
+// ChangeScore sets the score of member only if it exists, and reports whether that changed it
+// (ZADD XX CH). So false is also the result for a member that had this score.
+func (z *SortedSet[T]) ChangeScore(ctx context.Context, member T, score float64) (changed bool, err error) {
+	return z.ChangeScoreOp(member, score).Run(ctx)
 }
 
-// AddIfPresentOp is the Op of AddIfPresent.
-func (z *SortedSet[T]) AddIfPresentOp(member T, score float64) client.Op[bool] {
-	return handle.Op(z.scoring("SortedSet.AddIfPresent", engine.SameData, "zadd", member, score, "xx", "ch"), reply.Bool)
+// ChangeScoreOp is the Op of ChangeScore.
+func (z *SortedSet[T]) ChangeScoreOp(member T, score float64) client.Op[bool] {
+	return handle.Op(z.scoring("SortedSet.ChangeScore", engine.SameData, "zadd", member, score, "xx", "ch"), reply.Bool)
 }
 
 // IncrBy adds delta to the score of member, 0 if it is missing, and returns the

@@ -219,12 +219,12 @@ func TestUpdateGivesUpWhenItAlwaysLoses(t *testing.T) {
 func TestConditionalScoresAndWeightedStores(t *testing.T) {
 	conform(t, func(e *env) {
 		a, b := bound.NewSortedSet[string](e.c, "{z}a"), bound.NewSortedSet[string](e.c, "{z}b")
-		e.is(false)(a.AddIfPresent(ctx, "x", 1))
+		e.is(false)(a.ChangeScore(ctx, "x", 1))
 		e.is(false)(a.Exists(ctx))
 		e.is(true)(a.AddIfLower(ctx, "x", 5))
 		e.is(false)(a.AddIfLower(ctx, "x", 6))
 		e.is(true)(a.AddIfLower(ctx, "x", 4))
-		e.is(true)(a.AddIfPresent(ctx, "x", 10))
+		e.is(true)(a.ChangeScore(ctx, "x", 10))
 		must(b.AddMany(ctx, []bound.Scored[string]{{Member: "x", Score: 3}, {Member: "y", Score: 1}}))
 
 		for _, ttl := range []time.Duration{0, time.Hour} {

@@ -140,7 +140,7 @@ var plainFamilies = []family{
 		func(d draw) step { return stepOf(d.sorted().AddOp(d.member(), float64(d.n))) },
 		func(d draw) step { return stepOf(d.sorted().AddManyOp(d.scored())) },
 		func(d draw) step { return stepOf(d.sorted().AddIfAbsentOp(d.member(), float64(d.n))) },
-		func(d draw) step { return stepOf(d.sorted().AddIfPresentOp(d.member(), float64(d.n))) },
+		func(d draw) step { return stepOf(d.sorted().ChangeScoreOp(d.member(), float64(d.n))) },
 		func(d draw) step { return stepOf(d.sorted().AddIfHigherOp(d.member(), float64(d.n))) },
 		func(d draw) step { return stepOf(d.sorted().IncrByOp(d.member(), float64(d.n)/10)) },
 		func(d draw) step { return stepOf(d.sorted().RemoveOp(d.members...)) },

@@ -224,7 +224,7 @@ func TestAWriteThatCreatesNothingDoesNotUseUpTheExpiry(t *testing.T) {
 		once := bound.NewSortedSet[string](e.c, "once").WithTTLIfNone(time.Hour)
 		for _, z := range []*bound.SortedSet[string]{renewing, once} {
 			b := pipeline.NewBatch(e.c)
-			pipeline.Queue(b, z.AddIfPresentOp("a", 1))
+			pipeline.Queue(b, z.ChangeScoreOp("a", 1))
 			pipeline.Queue(b, z.AddIfHigherOp("b", 2))
 			e.ok(b.Exec(ctx))
 			e.near(float64(time.Hour), float64(10*time.Minute))(z.TTL(ctx))

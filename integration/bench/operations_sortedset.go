@@ -59,8 +59,8 @@ var sortedSetOperations = []operation{
 			return intCommand(r, "zadd", "{k}Ranked", "lt", "ch", 99.5, k.text[i])
 		},
 		asPositive),
-	op("SortedSet.AddIfPresent", rankedData,
-		func(k *kit, i int) client.Op[bool] { return k.ranked.AddIfPresentOp(k.text[i], 99.5) },
+	op("SortedSet.ChangeScore", rankedData,
+		func(k *kit, i int) client.Op[bool] { return k.ranked.ChangeScoreOp(k.text[i], 99.5) },
 		func(k *kit, r sender, i int) redis.Cmder {
 			return intCommand(r, "zadd", "{k}Ranked", "xx", "ch", 99.5, k.text[i])
 		},
