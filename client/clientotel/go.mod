@@ -6,7 +6,7 @@ replace github.com/rediskit/rediskit => ../../
 
 require (
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/rediskit/rediskit v0.0.0
+	github.com/rediskit/rediskit v0.0.0-00010101000000-000000000000
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/otel v1.47.0
 	go.opentelemetry.io/otel/metric v1.47.0

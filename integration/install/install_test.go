@@ -43,14 +43,15 @@ func clone(t *testing.T) string {
 }
 
 // adopt gets the library into a new module, and runs the README's program there. Other
-// modules come from the developer's cache, and nothing is added to that.
-func adopt(t *testing.T, version, proxy string, env ...string) {
+// modules come from the developer's cache, and nothing is added to that. It returns a way to
+// run further commands there.
+func adopt(t *testing.T, version, proxy string, env ...string) (dir string, inModule func(command ...string) string) {
 	readme, err := os.ReadFile(filepath.Join(harness.Root(), "README.md"))
 	require.NoError(t, err)
 	program := regexp.MustCompile("(?s)```go\n(package main\n.*?)```").FindSubmatch(readme)
 	require.NotNil(t, program)
 
-	dir := t.TempDir()
+	dir = t.TempDir()
 	cache := "file://" + run(t, dir, nil, "go", "env", "GOMODCACHE") + "/cache/download,"
 	env = append(env, "GOMODCACHE="+t.TempDir(), "GOFLAGS=-modcacherw -trimpath", "GOSUMDB=off", "CGO_ENABLED=0",
 		"GOPROXY="+proxy+cache+run(t, dir, nil, "go", "env", "GOPROXY"), "REDIS_URL=redis://"+miniredis.RunT(t).Addr())
@@ -60,6 +61,7 @@ func adopt(t *testing.T, version, proxy string, env ...string) {
 	run(t, dir, env, "go", "mod", "tidy")
 	assert.Equal(t, "true\nfalse", run(t, dir, env, "go", "run", "."))
 	assert.NotRegexp(t, "testcontainers|rueidis|redsync|redislock|go-zero", run(t, dir, env, "go", "mod", "graph"))
+	return dir, func(command ...string) string { return run(t, dir, env, command...) }
 }
 
 func TestFromAModuleZip(t *testing.T) {
@@ -76,8 +78,15 @@ func TestFromAModuleZip(t *testing.T) {
 }
 
 func TestFromAGitURL(t *testing.T) {
-	adopt(t, "main", "", "GOPRIVATE="+path, "GIT_CONFIG_COUNT=1",
+	dir, inModule := adopt(t, "main", "", "GOPRIVATE="+path, "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://"+clone(t)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+path)
+
+	// The module for OpenTelemetry comes the same way.
+	const otel = path + "/client/clientotel"
+	write(t, filepath.Join(dir, "otel.go"), `package main; import _ "`+otel+`"`)
+	inModule("go", "get", path+"@main", otel+"@main")
+	inModule("go", "mod", "tidy")
+	inModule("go", "vet", ".")
 }
 
 func TestItBuildsEverywhereWithoutCgo(t *testing.T) {
