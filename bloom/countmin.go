@@ -39,7 +39,7 @@ type CountMinConfig struct {
 // NewCountMin binds a CountMin to the key name. It does no I/O; a bad cfg makes Create
 // ErrInvalid.
 func NewCountMin[T any](c *client.Client, name string, cfg CountMinConfig) *CountMin[T] {
-	h, coder := handle.OfIdentities[T](c, name)
+	h, coder := bind[T](c, name)
 	return &CountMin[T]{h, coder, cfg}
 }
 

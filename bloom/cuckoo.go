@@ -34,8 +34,7 @@ const maxCuckooCapacity = 1 << 29
 
 // NewCuckoo binds a Cuckoo to the key name. It does no I/O; a bad cfg makes Create ErrInvalid.
 func NewCuckoo[T any](c *client.Client, name string, cfg CuckooConfig) *Cuckoo[T] {
-	h, coder := handle.OfIdentities[T](c, name)
-	handle.Of(&h).SetFresh()
+	h, coder := bind[T](c, name)
 	return &Cuckoo[T]{h, coder, cfg}
 }
 

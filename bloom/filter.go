@@ -36,12 +36,19 @@ type Filter[T any] struct {
 // Info, adds and lookups ErrInvalid.
 func New[T any](c *client.Client, name string, cfg Config) *Filter[T] {
 	f := &Filter[T]{config: cfg}
-	f.Handle, f.coder = handle.OfIdentities[T](c, name)
-	handle.Of(&f.Handle).SetFresh()
+	f.Handle, f.coder = bind[T](c, name)
 	if cfg.Shards > 1 && cfg.Shards <= maxShards {
 		handle.Of(&f.Handle).SetParts(cfg.Shards)
 	}
 	return f
+}
+
+// bind makes the handle of a filter or a sketch. Only the key's own server knows all of its items,
+// so neither go-redis's cache nor another shard of a Ring may stand in.
+func bind[T any](c *client.Client, name string) (client.Handle, *handle.Coder[T]) {
+	h, coder := handle.OfIdentities[T](c, name)
+	handle.Of(&h).SetFresh()
+	return h, coder
 }
 
 // WithProgress returns a copy whose Build calls report from time to time, with the

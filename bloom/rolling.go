@@ -42,10 +42,8 @@ type Rolling[T any] struct {
 // number of items and not the highest. cfg.ErrorRate holds for the whole window.
 // cfg.Shards is not allowed.
 func NewRolling[T any](c *client.Client, name string, cfg Config, w Window) *Rolling[T] {
-	r := &Rolling[T]{config: cfg, window: w}
-	r.handle, r.coder = handle.OfIdentities[T](c, name)
-	handle.Of(&r.handle).SetFresh()
-	return r
+	h, coder := bind[T](c, name)
+	return &Rolling[T]{h, coder, cfg, w}
 }
 
 // Key returns the full name with which the keys of the periods start.

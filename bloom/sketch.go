@@ -89,9 +89,7 @@ func bareIfAble(c *sketchCommand, h *client.Handle, name string, args []any) han
 	if c.needsScript || expires || reads && handle.Client(h).Conn().ReplicaReads {
 		return inScript(c, h, name, args)
 	}
-	d := handle.Command(h, name, c.effect, c.word, args...)
-	d.Fresh = d.Fresh || reads
-	return d
+	return handle.Command(h, name, c.effect, c.word, args...)
 }
 
 // createSketchOp makes the Op of Create, which sends "word key args…".

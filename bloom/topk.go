@@ -37,7 +37,7 @@ const (
 
 // NewTopK binds a TopK to the key name. It does no I/O; a bad cfg makes Create ErrInvalid.
 func NewTopK[T any](c *client.Client, name string, cfg TopKConfig) *TopK[T] {
-	h, coder := handle.OfIdentities[T](c, name)
+	h, coder := bind[T](c, name)
 	return &TopK[T]{h, coder, cfg}
 }
 
