@@ -69,8 +69,10 @@ func (s *CountMin[T]) CreateOp() client.Op[bool] {
 	return createSketchOp(&s.Handle, "bloom.CountMin.Create", countMinType, err, "cms.initbyprob", overcount, rate)
 }
 
+const maxCountMinIncrement = math.MaxUint32 - 1
+
 func (s *CountMin[T]) incrementing() sketchCall[Counted[T], int64] {
-	add := addCounted(s.coder.Add, 0, math.MaxUint32-1)
+	add := addCounted(s.coder.Add, 0, maxCountMinIncrement)
 	return sketchCall[Counted[T], int64]{&s.Handle, "bloom.CountMin.IncrBy", countMinIncrBy, add, decodeIncremented}
 }
 
@@ -96,8 +98,14 @@ func (s *CountMin[T]) IncrByOp(item T, n int64) client.Op[int64] {
 }
 
 // IncrByMany is IncrBy for any number of items, with a count for each in their order. It
-// is atomic for each 1000. After ErrOverflow, other items may have been counted.
+// checks all increments before it writes, and is atomic for each 1000. After ErrOverflow,
+// other items may have been counted.
 func (s *CountMin[T]) IncrByMany(ctx context.Context, increments []Counted[T]) ([]int64, error) {
+	for _, increment := range increments {
+		if err := checkIncrement(increment.Count, 0, maxCountMinIncrement); err != nil {
+			return handle.Failed[[]int64](&s.Handle, "bloom.CountMin.IncrByMany", err).Run(ctx)
+		}
+	}
 	return s.incrementing().many(ctx, increments)
 }
 

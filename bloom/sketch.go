@@ -173,11 +173,18 @@ func (c sketchCall[T, R]) send(ctx context.Context, name string, items []T) ([]R
 
 func errorOf[R any](_ R, err error) error { return err }
 
+func checkIncrement(n, least, most int64) error {
+	if n < least || n > most {
+		return engine.Invalid("an increment must be from %d to %d", least, most)
+	}
+	return nil
+}
+
 // addCounted appends an item and its count, which must be from least to most.
 func addCounted[T any](add handle.Appender[T], least, most int64) handle.Appender[Counted[T]] {
 	return func(args *handle.Args, c Counted[T]) error {
-		if c.Count < least || c.Count > most {
-			return engine.Invalid("an increment must be from %d to %d", least, most)
+		if err := checkIncrement(c.Count, least, most); err != nil {
+			return err
 		}
 		err := add(args, c.Item)
 		args.AddInt(c.Count)

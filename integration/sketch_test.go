@@ -110,8 +110,26 @@ func TestSketchesRefuseBadInputUnsent(t *testing.T) {
 	invalid(nil, s.top.IncrBy(ctx, "a", 100_001))
 	invalid(s.counts.IncrBy(ctx, "a", -1))
 	invalid(s.counts.IncrBy(ctx, "a", 1<<32))
+	invalid(s.counts.IncrByMany(ctx, append(make([]counted, 2500), counted{Count: -1})))
 	e.has()(s.counts.CountMany(ctx, nil))
 	assert.Zero(t, sent.commands.Load())
+}
+
+// Another shard would make a second sketch, whose counts are lost when the first one is back.
+func TestNoRingShardStandsInForASketch(t *testing.T) {
+	t.Parallel()
+	home, other := ownServer(t, harness.Redis8), ownServer(t, harness.Redis8)
+	ring := watchfulRing(t, map[string]string{"home": home.Addr, "other": other.Addr})
+	prefixes := numbered("{tag", 20)
+	atHome := slices.IndexFunc(prefixes, func(prefix string) bool {
+		return must(ring.GetShardClientForKey(prefix+"}")).Options().Addr == home.Addr
+	})
+	s := newSketchSet(client.New(ring).WithPrefix(prefixes[atHome]+"}"), 0)
+	home.Kill()
+	require.Eventually(t, func() bool { return ring.Len() == 1 }, 30*time.Second, 10*time.Millisecond)
+	for _, use := range slices.Concat(s.creates(), s.writes(), s.reads(), s.ops()) {
+		assert.ErrorContains(t, use.run(), "is down", use.name)
+	}
 }
 
 func TestOnlyWritesRenewTheExpiryOfASketch(t *testing.T) {
