@@ -96,7 +96,7 @@ func (j job) scriptOp(f form, data string) client.Op[bool] {
 
 // flagOp completes the draft of a script for one item.
 func (j job) flagOp(d handle.Draft) client.Op[bool] {
-	return handle.Op(d.Merging(j.merge), func(r any) (bool, error) {
+	return handle.Op(d.Merging(j.merges.of(d)), func(r any) (bool, error) {
 		j.note(context.Background(), r)
 		return onlyFlag(r)
 	})

@@ -1,30 +1,42 @@
 package bloom
 
 import (
+	"math/bits"
+
 	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/handle"
 	"github.com/rediskit/rediskit/internal/reply"
 )
 
 // This file says how calls for one item each share a command, in a batch or through Auto.
 
-// mergeItems merges scripts for one item each. Their digest is the argument at digestAt, and
-// only the item can follow it.
-func mergeItems(digestAt int, alike func(a, b *engine.Request) bool) *engine.Merge {
-	return &engine.Merge{
-		Limit: (digestAt + 3) * scriptItems,
-		Alike: alike,
-		Join: func(members []*engine.Call) engine.Merged {
-			r := *members[0].Request
-			r.Args = append(make([]any, 0, digestAt+1+len(members)), r.Args[:digestAt+1]...)
-			digests := make([]byte, 0, len(members)*digestBytes)
-			for _, member := range members {
-				digests = append(digests, member.Args[digestAt].(string)...)
-				r.Args = append(r.Args, member.Args[digestAt+1:]...)
-			}
-			r.Args[digestAt] = digests
-			return engine.Merged{Request: &r, Split: splitFlags(members)}
-		},
+// itemMerges has the merge of a script for one item, by the bits.Len of its number of other keys.
+// Each item may visit every key, so the more they are, the fewer items share a script.
+type itemMerges [11]engine.Merge // a Rolling names at most 2*(maxKeep+1) periods
+
+// mergedVisits keeps a merged script to a few milliseconds.
+const mergedVisits = 2048
+
+func (m *itemMerges) of(d handle.Draft) *engine.Merge { return &m[bits.Len(uint(len(d.Others)))] }
+
+// mergeItems merges scripts whose digest is the argument at digestAt. Only the item can follow it.
+func mergeItems(digestAt int, alike func(a, b *engine.Request) bool) *itemMerges {
+	join := func(members []*engine.Call) engine.Merged {
+		r := *members[0].Request
+		r.Args = append(make([]any, 0, digestAt+1+len(members)), r.Args[:digestAt+1]...)
+		digests := make([]byte, 0, len(members)*digestBytes)
+		for _, member := range members {
+			digests = append(digests, member.Args[digestAt].(string)...)
+			r.Args = append(r.Args, member.Args[digestAt+1:]...)
+		}
+		r.Args[digestAt] = digests
+		return engine.Merged{Request: &r, Split: splitFlags(members)}
 	}
+	var merges itemMerges
+	for n := range merges {
+		merges[n] = engine.Merge{Limit: (digestAt + 3) * min(mergedVisits>>n, scriptItems), Alike: alike, Join: join}
+	}
+	return &merges
 }
 
 // sameForm reports whether two calls of a script both have their item's bytes, or neither.

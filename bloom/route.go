@@ -22,7 +22,7 @@ type action struct {
 	name   string
 	add    bool
 	effect engine.Effect
-	merge  *engine.Merge
+	merges *itemMerges
 }
 
 var (

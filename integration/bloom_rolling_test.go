@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -32,6 +33,24 @@ func TestRollingAddsInABatchShareAScript(t *testing.T) {
 			longest = max(longest, must(e.rdb.TTL(ctx, e.c.Key(key)).Result()))
 		}
 		assert.InDelta(e, 110, longest.Minutes(), 5)
+	})
+}
+
+// Each item of a script visits every period, and the server does nothing else meanwhile.
+func TestALongWindowMergesFewerOpsIntoAScript(t *testing.T) {
+	on(t, []string{"redis"}, func(e *env) {
+		noon := func() time.Time { return time.Date(2026, 7, 1, 12, 0, 0, 0, time.UTC) }
+		year := bloom.NewRolling[int](e.c, "{seen}", small, bloom.Window{Period: 24 * time.Hour, Keep: 365, Now: noon})
+		sent := watch(e.c)
+		for _, op := range []func(int) client.Op[bool]{year.AddOp, year.ContainsOp} {
+			ops := make([]client.Op[bool], 100)
+			for i := range ops {
+				ops[i] = op(i)
+			}
+			sent.commands.Store(0)
+			assert.Equal(e, slices.Repeat([]any{true}, 100), inOneBatch(e.c, ops...))
+			assert.InDelta(e, 25, sent.commands.Load(), 5)
+		}
 	})
 }
 
