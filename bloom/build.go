@@ -169,13 +169,23 @@ func (j job) load(ctx context.Context, b *batch) error {
 	_, err := patiently(ctx, func() (struct{}, error) {
 		return struct{}{}, handle.Client(j.handle).Conn().Retry(ctx, unknown, func() error {
 			j.trail.last = before
-			if j.trail.form == bytesOnly || len(b.data) <= scriptItems {
-				return j.byScript(ctx, j.trail.form, b)
-			}
-			return j.bulk(ctx, b)
+			return j.loadOnce(ctx, b)
 		})
 	})
 	return err
+}
+
+func (j job) loadOnce(ctx context.Context, b *batch) error {
+	if j.trail.form == digestsOnly && len(b.data) > scriptItems {
+		h, err := j.layers(ctx, j.trail.id, 0, engine.Expiry{})
+		if err != nil {
+			return err
+		}
+		if h.windowsPay(len(b.data)) {
+			return j.addByWindows(ctx, h, b)
+		}
+	}
+	return j.byScript(ctx, j.trail.form, b)
 }
 
 func (j job) finish(ctx context.Context) error {

@@ -28,6 +28,7 @@ var (
 	errReplaced     = fmt.Errorf("%w: it was replaced during the call", ErrNoFilter)
 	errShardLost    = fmt.Errorf("%w: a shard is missing; Build the filter, or Delete it first", ErrNoFilter)
 	errOtherBackend = fmt.Errorf("%w: it has changed its back end", errReplaced)
+	errSharded      = engine.Invalid("the filter has shards, and Config.Shards says that it has none")
 	errRolledBack   = fmt.Errorf("%w: the server has lost writes of this Build, as after a restart or failover; Build again", ErrLoading)
 )
 
@@ -41,7 +42,7 @@ var codes = map[string]error{
 	"REPLACED":     errReplaced,
 	"OTHERBACKEND": errOtherBackend,
 	"ROLLEDBACK":   errRolledBack,
-	"SHARDED":      engine.Invalid("the filter has shards, and Config.Shards says that it has none"),
+	"SHARDED":      errSharded,
 	"NOMODULE":     fmt.Errorf("%w: Backend is Native, and the server lacks the BF.* commands, or BF.INSERT among them", client.ErrUnsupported),
 }
 

@@ -27,7 +27,7 @@ const wholeRounds = 2
 func (j job) addByWindows(ctx context.Context, h header, b *batch) error {
 	b.prepareWindows()
 	b.left = perItem(b, b.left)
-	clear(b.flags) // a Build may repeat a pass
+	clear(b.flags) // it may be the second attempt at b
 	var sifted, lostRaces, fullLayer int
 	for len(b.pending) > 0 {
 		var err error

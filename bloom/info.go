@@ -37,7 +37,7 @@ func (f *Filter[T]) info(ctx context.Context) (Info, error) {
 	for _, key := range f.config.keys(&f.Handle) {
 		h, info, err := inspect(ctx, key, infoName)
 		if h.heads() {
-			err = codes["SHARDED"]
+			err = errSharded
 		}
 		if err != nil {
 			return Info{}, err

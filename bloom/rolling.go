@@ -26,7 +26,7 @@ import (
 // A call for one item takes one round trip. So does a page of up to 1000 short items at a Keep
 // of up to 30; beyond that, the names of the periods fill several. While its slot migrates in
 // a Cluster, a call waits until that is over or its context ends. An Op, and an AddMany of
-// more than 512/Keep items, give TRYAGAIN instead.
+// more than 512/Keep items or more than 256, give TRYAGAIN instead.
 //
 // It is immutable and safe for concurrent use, and cheap enough to make for each
 // user and request.

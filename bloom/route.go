@@ -11,7 +11,8 @@ import (
 	"github.com/rediskit/rediskit/internal/handle"
 )
 
-// This file chooses the way that a call takes, once. Each way then runs to its end:
+// This file chooses the way that an add or a lookup takes. A Build knows its filter, and chooses
+// in build.go. No way calls another:
 //
 //   - items.go sends the items to a script, which serves any filter.
 //   - native.go uses the server's BF.* commands.
@@ -91,7 +92,7 @@ func (j job) bulk(ctx context.Context, b *batch) error {
 		return err
 	}
 	err = j.bulkOn(ctx, h, b)
-	if !j.add || j.trail != nil || !errors.Is(err, errReplaced) {
+	if !j.add || !errors.Is(err, errReplaced) {
 		return err
 	}
 	// If a Build has begun meanwhile, all that was added has gone with the old filter.
@@ -99,7 +100,6 @@ func (j job) bulk(ctx context.Context, b *batch) error {
 	if inspectErr != nil || next.id == h.id || next.state != loading && next.state != staged {
 		return err
 	}
-	clear(b.flags)
 	return j.bulkOn(ctx, next, b)
 }
 
@@ -107,8 +107,6 @@ func (j job) bulk(ctx context.Context, b *batch) error {
 func (j job) bulkOn(ctx context.Context, h header, b *batch) error {
 	bitmap := h.state == ready || h.state == loading && j.add
 	switch {
-	case j.trail != nil && h.id != j.trail.id:
-		return errReplaced
 	case h.native() && j.commandsServe():
 		err := j.explainRefusal(j.byCommands(ctx, b))
 		if errors.Is(err, errOtherBackend) && !j.commandsServe() { // the server has no BF.INSERT
@@ -133,10 +131,8 @@ func patiently[T any](ctx context.Context, work func() (T, error)) (T, error) {
 		if !engine.Says(err, "TRYAGAIN") || errors.Is(err, client.ErrUnknownOutcome) {
 			return result, err
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
-			return result, fmt.Errorf("%w: %w", ctx.Err(), err)
+		if ended := engine.Sleep(ctx, 20*time.Millisecond); ended != nil {
+			return result, fmt.Errorf("%w: %w", ended, err)
 		}
 	}
 }
