@@ -106,10 +106,9 @@ func (o *Ops[T]) addIfOp(name string, c *condition, place Place[T]) client.Op[bo
 	})
 }
 
-// The other bounds of AddMany's commands and round trips.
 const (
-	chunkBytes = 256 << 10
-	tripChunks = 32
+	chunkBytes = 256 << 10 // of members in one command, as for AddMany
+	tripChunks = 32        // commands in one round trip
 )
 
 func (o *Ops[T]) addManyIf(ctx context.Context, name string, c *condition, places []Place[T]) (int64, error) {
