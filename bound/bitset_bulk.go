@@ -81,7 +81,7 @@ func (b *BitSet) setPass(ctx context.Context, name string, offsets []int64, valu
 		return oneByOne(offsets)
 	}
 
-	dense, sparse := window.Plan(bytesOf(offsets), 0, 1, bitWriteCost)
+	dense, sparse := window.Plan(bytesOf(offsets), bitWriteCost)
 	target := window.Target{Handle: &b.Handle, Name: name, Effect: engine.Idempotent}
 	contested, err := target.Update(ctx, dense, func(w window.Window, data []byte) {
 		for _, i := range w.Items {
@@ -148,7 +148,7 @@ func (b *BitSet) getPass(ctx context.Context, name string, offsets []int64, valu
 		return oneByOne()
 	}
 
-	dense, sparse := window.Plan(bytesOf(offsets), 0, 1, bitReadCost)
+	dense, sparse := window.Plan(bytesOf(offsets), bitReadCost)
 	target := window.Target{Handle: &b.Handle, Name: name}
 	if err := target.Read(ctx, dense, func(w window.Window, data string) bool {
 		for _, i := range w.Items {

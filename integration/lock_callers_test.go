@@ -60,7 +60,7 @@ func TestAPanicAfterTheAcquireLeavesNoLock(t *testing.T) {
 func TestAnObserversPanicInASharedRenewalKillsNothing(t *testing.T) {
 	on(t, []string{"redis"}, func(e *env) {
 		var failing, heard atomic.Bool
-		e.rdb.AddHook(around(func(cmds []redis.Cmder, send func() error) error {
+		e.rdb.AddHook(around(func(_ []redis.Cmder, send func() error) error {
 			if failing.Load() {
 				return io.ErrUnexpectedEOF
 			}

@@ -30,11 +30,9 @@ type Window struct {
 	Items          []int32 // indexes of the items, in rising order
 }
 
-// Plan sorts items into windows. Item i takes width bytes from base+at[i], where
-// at[i] is a multiple of width and width divides Size. It returns the windows
-// that pay, if one item by itself costs as much as moving itemCost bytes, and
-// the remaining items.
-func Plan(at []uint32, base int64, width, itemCost int) (dense []Window, sparse []int32) {
+// Plan sorts items into windows. Item i lies in the byte at[i]. It returns the windows that
+// pay, if one item by itself costs as much as moving itemCost bytes, and the remaining items.
+func Plan(at []uint32, itemCost int) (dense []Window, sparse []int32) {
 	if len(at) == 0 {
 		return nil, nil
 	}
@@ -51,10 +49,10 @@ func Plan(at []uint32, base int64, width, itemCost int) (dense []Window, sparse 
 	sorted, placed := make([]int32, len(at)), int32(0)
 	for n, count := range next {
 		start := int64(first+uint32(n)) * Size
-		from, to := max(start, int64(low)), min(start+Size, int64(high)+int64(width))
+		from, to := max(start, int64(low)), min(start+Size, int64(high)+1)
 		next[n] = -1
 		if int64(count)*int64(itemCost) >= to-from+overhead {
-			dense = append(dense, Window{base + from, to - from, sorted[placed : placed+count]})
+			dense = append(dense, Window{from, to - from, sorted[placed : placed+count]})
 			next[n], placed = placed, placed+count
 		}
 	}
