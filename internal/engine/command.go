@@ -37,6 +37,9 @@ type unrepeatable struct {
 	// seem not to have. There such an error is kept aside, and counts only if nothing follows.
 	redirectable bool
 	notRun       error
+
+	witness   *witness // nil unless it is a merged command that has one
+	withdrawn bool
 }
 
 func (*unrepeatable) NoRetry() bool { return true }

@@ -22,6 +22,9 @@ type Merge struct {
 	// Refusable says that the server may refuse the merged command where it would have run
 	// the members: an ACL, slots or an overflow can. They are then sent alone.
 	Refusable bool
+	// Renames says that the merged command is of another kind than its members', which a hook
+	// may not know. Such a merge must be Refusable.
+	Renames bool
 	// Topic, if set, returns what else requests must have in common.
 	Topic func(*Request) string
 	// Alike, if set, has the last word on two requests.
@@ -47,6 +50,7 @@ type parts struct {
 	merge   *Merge
 	members []*Call
 	check   *Call
+	witness *witness
 }
 
 // needlessChecks is after how many needless Checks the next ones are left out.
@@ -118,7 +122,8 @@ func (c *Conn) mergeKeyOf(m *Merge, call *Call) mergeKey {
 // alike reports whether two calls with the same mergeKey may share a command.
 func (m *Merge) alike(a, b *Call) bool {
 	if m == pack {
-		return a.Fresh == b.Fresh
+		// A full server allows removals, and lets a script that has written go on writing.
+		return a.Fresh == b.Fresh && (a.Command == b.Command || removes(a) == removes(b))
 	}
 	return a.Command == b.Command && a.Script == b.Script && a.Expiry == b.Expiry && a.Traits == b.Traits &&
 		(m.WithHelpers || slices.Equal(a.Others, b.Others)) && (m.Alike == nil || m.Alike(a.Request, b.Request))

@@ -53,13 +53,15 @@ func joinPack(calls []*Call) Merged {
 // emptying are the commands that can remove their key.
 var emptying = []any{"lpop", "rpop", "lrem", "ltrim", "spop", "srem", "hdel", "zrem", "zremrangebyrank", "zremrangebyscore"}
 
+func removes(call *Call) bool { return slices.Contains(emptying, call.Command) }
+
 // packRefusable reports whether the server may refuse a part of a pack that it would have
 // run alone: it checks several keys together, and in a migrating slot it refuses a key
 // that the script has removed.
 func packRefusable(calls []*Call) bool {
 	var harmless any // the command of the call before
 	for _, call := range calls {
-		if call.Key != calls[0].Key || call.Expiry.past() || call.Command != harmless && slices.Contains(emptying, call.Command) {
+		if call.Key != calls[0].Key || call.Expiry.past() || call.Command != harmless && removes(call) {
 			return true
 		}
 		harmless = call.Command

@@ -73,12 +73,22 @@ func (r *Runner) commands(calls []*Call, groups []group) []*Call {
 	}
 	mustCheck := r.Conn.ReplicaReads && !r.Concurrent && slices.ContainsFunc(groups, group.writes)
 	commands := make([]*Call, 0, len(groups))
+	witnesses := make(map[*Merge]*witness)
 	for _, g := range groups {
+		if g.merge != nil && g.merge.Renames && !r.Concurrent && witnesses[g.merge] == nil {
+			first := g.calls[0]
+			first.keepAlone = true
+			witnesses[g.merge] = &witness{call: first}
+			commands = append(commands, first)
+			g.calls = g.calls[1:]
+		}
 		if g.merge == nil || len(g.calls) == 1 || r.Concurrent && !r.Conn.allows(g.merge) {
 			commands = append(commands, g.calls...)
-		} else {
-			commands = append(commands, r.Conn.join(g.merge, g.calls, mustCheck))
+			continue
 		}
+		merged := r.Conn.join(g.merge, g.calls, mustCheck)
+		merged.parts.witness = witnesses[g.merge]
+		commands = append(commands, merged)
 	}
 	return commands
 }

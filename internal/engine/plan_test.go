@@ -17,6 +17,7 @@ func sameRequest(members []*Call) Merged { return Merged{Request: members[0].Req
 var (
 	onOneKey   = &Merge{Limit: 3, Join: sameRequest}
 	acrossKeys = &Merge{AcrossKeys: true, Refusable: true, Join: sameRequest}
+	renaming   = &Merge{Refusable: true, Renames: true, Join: sameRequest}
 	getsAcross = &Merge{AcrossKeys: true, Refusable: true, Join: sameRequest}
 )
 
@@ -26,6 +27,7 @@ func parseCalls(text string) (calls []*Call) {
 		"set":    {Command: "set", Merge: acrossKeys},
 		"get":    {Command: "get", Merge: getsAcross, Effect: Read},
 		"add":    {Command: "pfadd", Merge: onOneKey},
+		"hget":   {Command: "hget", Merge: renaming, Effect: Read},
 		"del":    {Command: "del"},
 		"len":    {Command: "strlen", Effect: Read},
 		"raw":    {Command: "raw", Traits: Traits{Opaque: true}},
@@ -117,7 +119,11 @@ func TestWhatMerges(t *testing.T) {
 		{want: "get:a get:b (set:b set:c)"},
 		{want: "ttl:a ttl:b len:a"},
 		{want: "[ttl:a ttl:a] len:a"},
-		{want: "ttlpop:a ttl:a len:a"},
+		{want: "ttlpop:a ttlpop:a len:a"},
+		// A removal would let later writes of its script past maxmemory.
+		{want: "[ttlpop:a ttlpop:b] [ttl:c ttl:d]"},
+		// The first of a kind that is renamed is the witness for all.
+		{want: "hget:a (hget:a hget:a) (hget:b hget:b)"},
 		{topology: Cluster, want: "set:a set:b (set:{t}a set:{t}b)"},
 		{topology: Ring, want: "ttl:a ttl:b [ttl:{t}a ttl:{t}b]"},
 	} {

@@ -21,19 +21,30 @@ const (
 
 // noteKey looks at a command that has been sent, for a hook's edit of its key.
 func (c *Conn) noteKey(r *Request, cmd redis.Cmder) {
+	switch hookEffect(r, cmd) {
+	case keysEdited:
+		c.hooks.Store(keysEdited)
+	case keysIntact:
+		if c.hooks.Load() == keysUnseen {
+			c.hooks.CompareAndSwap(keysUnseen, keysIntact)
+		}
+	}
+}
+
+// hookEffect tells what the hooks have done to the key in cmd, the command of r.
+func hookEffect(r *Request, cmd redis.Cmder) int32 {
 	at := 1
 	if r.scripted() {
 		at = 3
 	}
 	words := cmd.Args()
 	if r.KeysInArgs || len(words) <= at {
-		return
+		return keysUnseen
 	}
 	if key, ok := words[at].(string); !ok || key != r.Key {
-		c.hooks.Store(keysEdited)
-	} else if c.hooks.Load() == keysUnseen {
-		c.hooks.CompareAndSwap(keysUnseen, keysIntact)
+		return keysEdited
 	}
+	return keysIntact
 }
 
 // EditsKeys reports whether a hook has been seen to change a key, as by a prefix.

@@ -87,7 +87,7 @@ func (r *Runner) attempt(ctx context.Context, calls []*Call, pauses int) {
 	calls = r.admit(ctx, calls)
 	var trips []trip
 	for len(calls) > 0 {
-		if len(trips) == 0 {
+		if len(trips) == 0 || r.Conn.EditsKeys() {
 			trips = r.plan(calls)
 		}
 		t := trips[0]

@@ -128,6 +128,7 @@ func (r *Runner) transmit(ctx context.Context, commands []*Call) {
 	// A Ring does not retry a pipeline, and one wrapped command ends the retries of all.
 	delegated := !r.Atomic && c.Topology != Ring && !slices.ContainsFunc(commands, (*Call).mustWrap)
 	cmds := r.commandsFor(ctx, commands)
+	swearIn(commands, cmds)
 	if !delegated {
 		c.wrap(ctx, commands, cmds, r.Atomic)
 	}
@@ -140,6 +141,10 @@ func (r *Runner) transmit(ctx context.Context, commands []*Call) {
 	var lastErr error
 	for i, command := range commands {
 		command.delegated = delegated
+		if command.parts != nil && withdrawn(command, cmds[i]) {
+			command.Reply, command.Err = nil, errSendAlone
+			continue
+		}
 		command.Reply, command.Err = outcome(cmds[i], command.Reader != nil, stopped)
 		c.noteKey(command.Request, cmds[i])
 		if command.Err != nil && (lastErr == nil || command.Err.Error() != lastErr.Error()) {
@@ -172,7 +177,7 @@ func (c *Conn) wrap(ctx context.Context, commands []*Call, cmds []redis.Cmder, a
 	for i, command := range commands {
 		if all || c.Topology == Ring || command.mustWrap() {
 			c.idle.beforeWrite(ctx, c, command.Key, true)
-			wrappers[i] = unrepeatable{Cmder: cmds[i], redirectable: redirectable}
+			wrappers[i] = unrepeatable{Cmder: cmds[i], redirectable: redirectable, witness: command.witness()}
 			cmds[i] = &wrappers[i]
 		}
 	}

@@ -28,7 +28,7 @@ var (
 // first looks them all up, and each caller's count is replayed from that. width is the number
 // of arguments for each member.
 func tallying(lookup any, width int, adds bool) *engine.Merge {
-	return &engine.Merge{Limit: 2000, Refusable: true, Join: func(members []*engine.Call) engine.Merged {
+	return &engine.Merge{Limit: 2000, Refusable: true, Renames: true, Join: func(members []*engine.Call) engine.Merged {
 		r := derive(members[0], nil, appendArgs([]any{lookup, members[0].Command, width}, members))
 		r.Script = tallyScript
 		return engine.Merged{Request: r, Split: func(reply, _ any) bool {
@@ -57,7 +57,7 @@ func tallying(lookup any, width int, adds bool) *engine.Merge {
 }
 
 // Bits merges SETBITs on one key into a script.
-var Bits = &engine.Merge{Limit: 3000, Refusable: true, Join: func(members []*engine.Call) engine.Merged {
+var Bits = &engine.Merge{Limit: 3000, Refusable: true, Renames: true, Join: func(members []*engine.Call) engine.Merged {
 	r := derive(members[0], nil, allArgs(members))
 	r.Script = bitsScript
 	return engine.Merged{Request: r, Split: func(reply, _ any) bool {

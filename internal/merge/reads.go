@@ -29,7 +29,7 @@ var EqualReads = &engine.Merge{
 // Lookups merges reads of one field or member each into command, which takes many and
 // answers with an array.
 func Lookups(command any) *engine.Merge {
-	return &engine.Merge{Limit: 2000, Refusable: true, Join: func(members []*engine.Call) engine.Merged {
+	return &engine.Merge{Limit: 2000, Refusable: true, Renames: true, Join: func(members []*engine.Call) engine.Merged {
 		firsts, places := distinct(members, subject)
 		return engine.Merged{Request: derive(members[0], command, allArgs(firsts)), Split: func(reply, _ any) bool {
 			for i, member := range members {
@@ -60,7 +60,7 @@ func ArrayLookups() *engine.Merge {
 
 // Gets merges GETs into one MGET. That says nil for a key of another type, where GET fails.
 // So a nil counts as a miss only if an EXISTS of the same keys finds no more than MGET did.
-var Gets = &engine.Merge{Limit: 1000, AcrossKeys: true, Refusable: true, Join: func(members []*engine.Call) engine.Merged {
+var Gets = &engine.Merge{Limit: 1000, AcrossKeys: true, Refusable: true, Renames: true, Join: func(members []*engine.Call) engine.Merged {
 	firsts, places := distinct(members, func(call *engine.Call) string { return call.Key })
 	moreKeys := make([]any, len(firsts)-1)
 	for i, first := range firsts[1:] {

@@ -16,12 +16,12 @@ func Appending(limit int) *engine.Merge {
 func ignoreReply(_, _ any) bool { return false }
 
 // Sets merges SETs without an expiry into one MSET.
-var Sets = &engine.Merge{Limit: 2000, AcrossKeys: true, Refusable: true, Join: func(members []*engine.Call) engine.Merged {
+var Sets = &engine.Merge{Limit: 2000, AcrossKeys: true, Refusable: true, Renames: true, Join: func(members []*engine.Call) engine.Merged {
 	return engine.Merged{Request: setAll(members, "mset"), Split: ignoreReply}
 }}
 
 // ExpiringSets merges SETs with the same expiry into one MSETEX, which came with Redis 8.4.
-var ExpiringSets = &engine.Merge{Limit: 2000, AcrossKeys: true, Refusable: true, Join: func(members []*engine.Call) engine.Merged {
+var ExpiringSets = &engine.Merge{Limit: 2000, AcrossKeys: true, Refusable: true, Renames: true, Join: func(members []*engine.Call) engine.Merged {
 	return engine.Merged{Request: setAll(members, "msetex", len(members)), Split: ignoreReply}
 }}
 
