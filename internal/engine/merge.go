@@ -122,8 +122,8 @@ func (c *Conn) mergeKeyOf(m *Merge, call *Call) mergeKey {
 // alike reports whether two calls with the same mergeKey may share a command.
 func (m *Merge) alike(a, b *Call) bool {
 	if m == pack {
-		// A full server allows removals, and lets a script that has written go on writing.
-		return a.Fresh == b.Fresh && (a.Command == b.Command || removes(a) == removes(b))
+		// A full server allows what adds nothing, and lets a script that has written go on writing.
+		return a.Fresh == b.Fresh && (a.Command == b.Command || addsNothing(a) == addsNothing(b))
 	}
 	return a.Command == b.Command && a.Script == b.Script && a.Expiry == b.Expiry && a.Traits == b.Traits &&
 		(m.WithHelpers || slices.Equal(a.Others, b.Others)) && (m.Alike == nil || m.Alike(a.Request, b.Request))

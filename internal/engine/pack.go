@@ -55,6 +55,9 @@ var emptying = []any{"lpop", "rpop", "lrem", "ltrim", "spop", "srem", "hdel", "z
 
 func removes(call *Call) bool { return slices.Contains(emptying, call.Command) }
 
+// addsNothing reports whether call is a removal, or a read that renews an expiry.
+func addsNothing(call *Call) bool { return call.Command == "get" || removes(call) }
+
 // packRefusable reports whether the server may refuse a part of a pack that it would have
 // run alone: it checks several keys together, and in a migrating slot it refuses a key
 // that the script has removed.

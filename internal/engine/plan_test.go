@@ -33,6 +33,7 @@ func parseCalls(text string) (calls []*Call) {
 		"raw":    {Command: "raw", Traits: Traits{Opaque: true}},
 		"ttl":    {Command: "append", Expiry: Expiry{Renew, 1}},
 		"ttladd": {Command: "pfadd", Merge: onOneKey, Expiry: Expiry{Renew, 1}},
+		"ttlget": {Command: "get", Expiry: Expiry{Renew, 1}},
 		"ttlpop": {Command: "lpop", Expiry: Expiry{Renew, 1}},
 		"past":   {Command: "pfadd", Merge: onOneKey, Expiry: Expiry{Until, 1}},
 	}
@@ -122,6 +123,7 @@ func TestWhatMerges(t *testing.T) {
 		{want: "ttlpop:a ttlpop:a len:a"},
 		// A removal would let later writes of its script past maxmemory.
 		{want: "[ttlpop:a ttlpop:b] [ttl:c ttl:d]"},
+		{want: "ttlget:a [ttl:c ttl:d]"},
 		// The first of a kind that is renamed is the witness for all.
 		{want: "hget:a (hget:a hget:a) (hget:b hget:b)"},
 		{topology: Cluster, want: "set:a set:b (set:{t}a set:{t}b)"},
