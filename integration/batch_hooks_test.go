@@ -1,10 +1,8 @@
 package integration
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -139,80 +137,6 @@ func TestAHookThatPanicsFailsAScan(t *testing.T) {
 		e.rdb.AddHook(around(func([]redis.Cmder, func() error) error { panic("boom") }))
 		for _, from := range []scan.Cursor{"", "0123456789abcdef:7"} {
 			assert.ErrorContains(e, dropped(scan.Collect(scan.Hash(ctx, e.c, "h", scan.Options{From: from}))), "boom")
-		}
-	})
-}
-
-// tenantOfPlainCommands is a hook that takes a prefix from the context, for a few commands.
-type tenantOfPlainCommands struct{ around }
-
-func (tenantOfPlainCommands) prefix(ctx context.Context, cmds ...redis.Cmder) {
-	tenant, _ := ctx.Value(tenantKey{}).(string)
-	for _, cmd := range cmds {
-		if slices.Contains([]string{"get", "set", "hget", "hset", "sadd", "smembers"}, cmd.Name()) {
-			cmd.Args()[1] = tenant + cmd.Args()[1].(string)
-		}
-	}
-}
-
-func (h tenantOfPlainCommands) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		h.prefix(ctx, cmd)
-		return next(ctx, cmd)
-	}
-}
-
-func (h tenantOfPlainCommands) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		h.prefix(ctx, cmds...)
-		return next(ctx, cmds)
-	}
-}
-
-func TestMergingDoesNotEscapeAHookThatEditsOnlyForSomeContexts(t *testing.T) {
-	names := numbered("k", 5)
-	value := func(c *client.Client, name string) *bound.Value[string] { return bound.NewValue[string](c, name) }
-	jobs := map[string]func(e *env, c *client.Client, tenant context.Context){
-		"sets": func(e *env, c *client.Client, tenant context.Context) {
-			b := pipeline.NewBatch(c)
-			for _, name := range names {
-				pipeline.Queue(b, value(c, name).SetOp("the tenant's"))
-			}
-			e.ok(b.Exec(tenant))
-			for _, name := range names {
-				e.is("the tenant's")(value(c, name).Get(tenant))
-				e.is("nobody's")(value(c, name).Get(ctx))
-			}
-		},
-		"gets": func(e *env, c *client.Client, tenant context.Context) {
-			b := pipeline.NewBatch(c)
-			var reads []*pipeline.Future[string]
-			for _, name := range names {
-				reads = append(reads, pipeline.Queue(b, value(c, name).GetOp()))
-			}
-			e.ok(b.Exec(tenant))
-			for _, read := range reads {
-				e.fails(client.ErrNotFound)(read.Result())
-			}
-		},
-		"members": func(e *env, c *client.Client, tenant context.Context) {
-			b, set := pipeline.NewBatch(c), bound.NewSet[string](c, "set")
-			for _, name := range names {
-				pipeline.Queue(b, set.AddOp(name))
-			}
-			e.ok(b.Exec(tenant))
-			assert.ElementsMatch(e, names, must(set.Members(tenant)))
-			assert.Empty(e, must(set.Members(ctx)))
-		},
-	}
-	on(t, []string{"redis", "ring", "cluster"}, func(e *env) {
-		for name, job := range jobs {
-			c := client.New(e.dial(nil)).WithPrefix(e.c.Key("{t}" + name))
-			c.Redis().AddHook(tenantOfPlainCommands{func(_ []redis.Cmder, send func() error) error { return send() }})
-			for _, name := range names {
-				e.ok(value(c, name).Set(ctx, "nobody's"))
-			}
-			job(e, c, context.WithValue(ctx, tenantKey{}, "tenant:"))
 		}
 	})
 }

@@ -37,9 +37,6 @@ type unrepeatable struct {
 	// seem not to have. There such an error is kept aside, and counts only if nothing follows.
 	redirectable bool
 	notRun       error
-
-	witness   *witness // nil unless it is a merged command that has one
-	withdrawn bool
 }
 
 func (*unrepeatable) NoRetry() bool { return true }
@@ -63,8 +60,9 @@ var errUnanswered = errors.New("go-redis gave neither a reply nor an error")
 // may have kept it from running.
 func outcome(cmd redis.Cmder, typed bool, stopped error) (any, error) {
 	err := cmd.Err() // an automatic pipeline waits here
-	if u, ok := cmd.(*unrepeatable); ok {
-		cmd = u.Cmder
+	u, wrapped := cmd.(*unrepeatable)
+	cmd = unwrapped(cmd)
+	if wrapped {
 		if u.val != nil && typed { // a mock's reply cannot reach the typed command
 			return nil, errUnanswered
 		}
@@ -89,6 +87,17 @@ func outcome(cmd redis.Cmder, typed bool, stopped error) (any, error) {
 		return cmd, nil
 	}
 	return cmd.(*redis.Cmd).Val(), nil
+}
+
+// unwrapped returns go-redis's own command within cmd.
+func unwrapped(cmd redis.Cmder) redis.Cmder {
+	if u, ok := cmd.(*unrepeatable); ok {
+		cmd = u.Cmder
+	}
+	if w, ok := cmd.(*witnessed); ok {
+		cmd = w.Cmder
+	}
+	return cmd
 }
 
 // hasValue reports whether cmd has certainly been answered.

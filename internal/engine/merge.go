@@ -50,7 +50,9 @@ type parts struct {
 	merge   *Merge
 	members []*Call
 	check   *Call
-	witness *witness
+
+	followsWitness bool
+	witnessed      *witnessed // its go-redis command then, once it is under way
 }
 
 // needlessChecks is after how many needless Checks the next ones are left out.

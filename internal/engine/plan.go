@@ -73,13 +73,12 @@ func (r *Runner) commands(calls []*Call, groups []group) []*Call {
 	}
 	mustCheck := r.Conn.ReplicaReads && !r.Concurrent && slices.ContainsFunc(groups, group.writes)
 	commands := make([]*Call, 0, len(groups))
-	witnesses := make(map[*Merge]*witness)
 	for _, g := range groups {
-		if g.merge != nil && g.merge.Renames && !r.Concurrent && witnesses[g.merge] == nil {
-			first := g.calls[0]
-			first.keepAlone = true
-			witnesses[g.merge] = &witness{call: first}
-			commands = append(commands, first)
+		hasWitness := len(g.calls) > 1 && r.needsWitness(g.merge)
+		if hasWitness {
+			witness := g.calls[0]
+			witness.keepAlone = true
+			commands = append(commands, witness)
 			g.calls = g.calls[1:]
 		}
 		if g.merge == nil || len(g.calls) == 1 || r.Concurrent && !r.Conn.allows(g.merge) {
@@ -87,7 +86,7 @@ func (r *Runner) commands(calls []*Call, groups []group) []*Call {
 			continue
 		}
 		merged := r.Conn.join(g.merge, g.calls, mustCheck)
-		merged.parts.witness = witnesses[g.merge]
+		merged.parts.followsWitness = hasWitness
 		commands = append(commands, merged)
 	}
 	return commands

@@ -124,8 +124,9 @@ func TestWhatMerges(t *testing.T) {
 		// A removal would let later writes of its script past maxmemory.
 		{want: "[ttlpop:a ttlpop:b] [ttl:c ttl:d]"},
 		{want: "ttlget:a [ttl:c ttl:d]"},
-		// The first of a kind that is renamed is the witness for all.
-		{want: "hget:a (hget:a hget:a) (hget:b hget:b)"},
+		// Each merge that renames its command has a witness of its own.
+		{want: "hget:a (hget:a hget:a) hget:b (hget:b hget:b)"},
+		{want: "hget:a hget:a"},
 		{topology: Cluster, want: "set:a set:b (set:{t}a set:{t}b)"},
 		{topology: Ring, want: "ttl:a ttl:b [ttl:{t}a ttl:{t}b]"},
 	} {

@@ -141,7 +141,8 @@ func (r *Runner) transmit(ctx context.Context, commands []*Call) {
 	var lastErr error
 	for i, command := range commands {
 		command.delegated = delegated
-		if command.parts != nil && withdrawn(command, cmds[i]) {
+		if command.withdrawn() {
+			c.hooks.Store(keysEdited)
 			command.Reply, command.Err = nil, errSendAlone
 			continue
 		}
@@ -177,7 +178,7 @@ func (c *Conn) wrap(ctx context.Context, commands []*Call, cmds []redis.Cmder, a
 	for i, command := range commands {
 		if all || c.Topology == Ring || command.mustWrap() {
 			c.idle.beforeWrite(ctx, c, command.Key, true)
-			wrappers[i] = unrepeatable{Cmder: cmds[i], redirectable: redirectable, witness: command.witness()}
+			wrappers[i] = unrepeatable{Cmder: cmds[i], redirectable: redirectable}
 			cmds[i] = &wrappers[i]
 		}
 	}
