@@ -230,3 +230,25 @@ func TestABulkCallOnASlowLinkSendsNothingAfterAFailedRoundTrip(t *testing.T) {
 		assert.True(e, slices.Equal(values[:len(stored)], stored), "the list has a hole")
 	})
 }
+
+func TestAnAtomicBatchWhoseMultiIsRefusedHasAnUnknownOutcome(t *testing.T) {
+	slow(t)
+	t.Parallel()
+	denied := []string{"--user", "default", "on", "nopass", "~*", "+@all", "-multi"}
+	unknown := []string{"--rename-command", "multi", ""}
+	onCluster, _ := ownCluster(t, false, denied...)
+	settings := []*env{onCluster}
+	for _, program := range []harness.Program{harness.Redis8, harness.Redis6} {
+		for _, args := range [][]string{denied, unknown} {
+			settings = append(settings, onServer(t, at(ownServer(t, program, args...).Addr)))
+		}
+	}
+	for _, e := range settings {
+		counter := bound.NewValue[int](e.c, "n")
+		b := pipeline.NewAtomicBatch(e.c)
+		sum := pipeline.Queue(b, counter.IncrByOp(5))
+		assert.ErrorIs(t, b.Exec(ctx), client.ErrUnknownOutcome)
+		e.fails(client.ErrUnknownOutcome)(sum.Result())
+		e.is(5)(counter.Get(ctx))
+	}
+}

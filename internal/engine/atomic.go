@@ -14,6 +14,9 @@ func triageTransaction(ctx context.Context, calls []*Call) (again []*Call, pause
 	}
 	for _, call := range calls {
 		call.noteDoubt()
+		if call.Effect != Read && multiRefused(call.Err) {
+			call.unsure = true
+		}
 		call.conclude(ctx)
 	}
 	return nil, false

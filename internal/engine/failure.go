@@ -113,6 +113,10 @@ func unknownCommand(err error) bool {
 	return Says(err, "nknown command") || Says(err, "Unknown Redis command")
 }
 
+// multiRefused reports whether the server has refused to begin a transaction. It then runs the
+// commands one by one, and go-redis drops their replies. Redis 6.2 has its own quotes for a name.
+func multiRefused(err error) bool { return Says(err, "'multi'") || Says(err, "`multi`") }
+
 // scriptMissing matches by text, because Valkey and Kvrocks word it their own way.
 func scriptMissing(err error) bool {
 	return redis.HasErrorPrefix(err, "NOSCRIPT No matching script")
