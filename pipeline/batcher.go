@@ -37,6 +37,9 @@ type Stats struct {
 // Batcher sends a stream of operations in the background, in the order in which
 // they were submitted. It is safe for concurrent use, and has a goroutine only
 // while it sends. Close it to make sure that all was sent.
+//
+// go-redis's hooks see a flush with a context of its own, so do not use a Batcher
+// with a hook that reads the caller's, for a tenant's prefix say.
 type Batcher struct {
 	client  *engine.Client
 	options BatcherOptions
