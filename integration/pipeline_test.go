@@ -69,7 +69,7 @@ func TestABatchMergesAndChunks(t *testing.T) {
 		setAll()
 		assert.EqualValues(e, 1, sent.trips.Load())
 		if e.Has(harness.OneKeyspace) && e.Target.Name != "hooked" {
-			assert.LessOrEqual(e, sent.commands.Load(), int64(12))
+			assert.EqualValues(e, 20, sent.commands.Load(), "ten MSETs, each after its witness")
 		}
 		assert.Len(e, e.keys(), 10_000)
 
