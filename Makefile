@@ -1,5 +1,5 @@
 MODULES := . client/clientotel integration integration/bench examples/service
-LINT    := $(CURDIR)/.tools/golangci-lint-2.12.2/bin/golangci-lint
+LINT    := $(CURDIR)/.tools/golangci-lint-2.16.0/golangci-lint
 SOAK    ?= 30s
 SEED    ?= 1
 CASE    ?=
@@ -45,5 +45,6 @@ lint: $(LINT)
 	cd .ci/api && go mod tidy -diff
 	set -e; for module in $(MODULES); do (cd $$module && go mod tidy -diff && go vet ./... && $(LINT) run); done
 
+# It is built here, because it refuses code for a later Go than the one that built it.
 $(LINT):
-	micromamba create --yes --quiet --prefix $(@:%/bin/golangci-lint=%) --channel conda-forge golangci-lint=2.12.2
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0

@@ -71,7 +71,7 @@ func Raw[C redis.Cmder](c *Client, cmd C) Op[C] {
 
 func foreignRequest(kind string, cmd redis.Cmder) *engine.Request {
 	words := cmd.Args()
-	r := &engine.Request{Name: kind + cmd.Name(), Traits: engine.Traits{KeysInArgs: true, Alone: true, Opaque: true, Foreign: true}}
+	r := &engine.Request{Name: kind + cmd.Name(), KeysInArgs: true, Alone: true, Opaque: true, Foreign: true}
 	if len(words) == 0 {
 		r.Check(engine.Invalid("the command is empty"))
 		return r

@@ -5,8 +5,8 @@
 //
 //  1. A type that go-redis knows (string, []byte, numbers, bool, time.Time,
 //     time.Duration, net.IP) is stored as the bytes that go-redis writes.
-//  2. A type with both a text and a binary form, such as a UUID or a decimal, is
-//     ambiguous, and a wrong guess would misread data silently. It gives
+//  2. A type with both a text and a binary form, such as google/uuid's UUID,
+//     is ambiguous, and a wrong guess would misread data silently. It gives
 //     client.ErrInvalid until the handle's WithCodec is given [Text] or [Binary].
 //     go-redis writes the binary form of such a value, and the text form of its
 //     String().

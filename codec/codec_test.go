@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"uuid"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,6 +57,7 @@ func TestTheTypePicksTheBytes(t *testing.T) {
 	stores(t, time.Second, "1000000000")
 	stores(t, time.Date(2020, 1, 2, 3, 4, 5, 600, time.UTC), "2020-01-02T03:04:05.0000006Z")
 	stores(t, net.IP{10, 0, 0, 1}, "\x0a\x00\x00\x01")
+	stores(t, uuid.Max(), "ffffffff-ffff-ffff-ffff-ffffffffffff")
 	stores(t, level(3), "3")
 	stores(t, new(level(3)), "3")
 	stores(t, blob("ab"), "ab")

@@ -130,7 +130,7 @@ func (s search) in(index *client.Handle) (d handle.Draft) {
 }
 
 var (
-	hitShape = &redis.GeoSearchLocationQuery{GeoSearchQuery: redis.GeoSearchQuery{Member: "m", Radius: 1}, WithDist: true, WithCoord: true}
+	hitShape = &redis.GeoSearchLocationQuery{Member: "m", Radius: 1, WithDist: true, WithCoord: true}
 	hitWords = len(redis.NewGeoSearchLocationCmd(context.Background(), hitShape).Args())
 )
 

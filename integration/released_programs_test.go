@@ -38,7 +38,7 @@ func buildReleased(t *testing.T, example string, goCommand ...string) string {
 	root, work := harness.Root(), t.TempDir()
 	folder := filepath.Join(root, "examples", example)
 	files := map[string]string{}
-	for _, path := range strings.Fields(outputOf(t, root, "git", "ls-tree", "--name-only", releasedCommit, "examples/"+example+"/")) {
+	for path := range strings.FieldsSeq(outputOf(t, root, "git", "ls-tree", "--name-only", releasedCommit, "examples/"+example+"/")) {
 		if name := filepath.Base(path); strings.HasSuffix(name, ".go") {
 			source := outputOf(t, root, "git", "show", releasedCommit+":"+path)
 			require.NoError(t, os.WriteFile(filepath.Join(work, name), []byte(source), 0o600))

@@ -69,7 +69,7 @@ func (l *Locker) replicated(ctx context.Context, r *engine.Request, write func(*
 	wait := &engine.Request{
 		Name: r.Name, Key: r.Key, Effect: engine.Read,
 		Command: "wait", Args: []any{wanted, binding.Millis(patience)},
-		Traits: engine.Traits{KeysInArgs: true, Fresh: true},
+		KeysInArgs: true, Fresh: true,
 	}
 	return engine.Pin(ctx, l.direct, r, func(pinned *engine.Client, r *engine.Request) error {
 		wrote, err := write(pinned, r)

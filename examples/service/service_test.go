@@ -34,7 +34,7 @@ func (c *countingStore) all(ctx context.Context) iter.Seq2[shop, error] {
 // A test needs no mock: every handle works on miniredis.
 func TestService(t *testing.T) {
 	c, redis := clienttest.New(t)
-	shops := &countingStore{memoryStore: memoryStore{shops: []shop{{ID: "tea", Point: geo.Point{Lon: 104, Lat: 30}}}}}
+	shops := &countingStore{shops: []shop{{ID: "tea", Point: geo.Point{Lon: 104, Lat: 30}}}}
 	s := newService(c, shops)
 	get := func(path string) *httptest.ResponseRecorder {
 		w := httptest.NewRecorder()

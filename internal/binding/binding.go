@@ -55,7 +55,7 @@ func (b *Binding) Part(i int) *Binding {
 
 // Request returns "command key args…", without b's expiry and whatever its options.
 func (b *Binding) Request(name string, effect engine.Effect, command any, args []any) *engine.Request {
-	return &engine.Request{Name: name, Effect: effect, Command: command, Key: b.key, Args: args, Traits: engine.Traits{Fresh: b.fresh}}
+	return &engine.Request{Name: name, Effect: effect, Command: command, Key: b.key, Args: args, Fresh: b.fresh}
 }
 
 // CheckTogether refuses a key that one command cannot name beside b's.

@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 // history records, while a round trip is read backwards, what came after the call at hand.
 // It keeps the rule that a call is never sent again once a later one on its key may have run.
 type history struct {
@@ -18,12 +20,7 @@ type trace struct {
 // forbids reports whether sending call again would overtake a later call.
 func (h *history) forbids(call *Call) bool {
 	if call.parts != nil {
-		for _, member := range call.parts.members {
-			if h.forbids(member) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(call.parts.members, h.forbids)
 	}
 	if call.Opaque {
 		return h.all.forbids(call)

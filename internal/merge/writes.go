@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"slices"
+
 	"github.com/rediskit/rediskit/internal/engine"
 	"github.com/rediskit/rediskit/internal/reply"
 )
@@ -89,9 +91,9 @@ func workingBack(limit int, args func([]*engine.Call) []any, share func(*engine.
 	return &engine.Merge{Limit: limit, Join: func(members []*engine.Call) engine.Merged {
 		return engine.Merged{Request: derive(members[0], members[0].Command, args(members)), Split: func(r, _ any) bool {
 			total, err := reply.Int(r)
-			for i := len(members) - 1; i >= 0; i-- {
-				members[i].Reply, members[i].Err = total, err
-				total -= share(members[i])
+			for _, member := range slices.Backward(members) {
+				member.Reply, member.Err = total, err
+				total -= share(member)
 			}
 			return false
 		}}
