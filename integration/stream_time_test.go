@@ -31,7 +31,8 @@ func TestFollowEndsWithItsContextInTheMiddleOfAPage(t *testing.T) {
 		running, cancel := context.WithCancel(ctx)
 		defer cancel()
 		yielded := 0
-		for range parcelsOn(e.c).Follow(running, stream.Start) {
+		for _, err := range parcelsOn(e.c).Follow(running, stream.Start) {
+			e.ok(err)
 			yielded++
 			cancel()
 		}

@@ -96,7 +96,7 @@ func (s *scanner) runAhead(ctx context.Context, consume func(page) error) error 
 	}()
 	defer func() {
 		cancel()
-		for range pages { //nolint:revive // it waits for the goroutine
+		for range pages { // it waits for the goroutine
 		}
 	}()
 	for p := range pages {

@@ -39,7 +39,8 @@ func TestScanFollowsAnyCursorAndDropsRepeats(t *testing.T) {
 		assert.Equal(t, "[{a } {b 1} {c 2}]", fmt.Sprint(all))
 	}
 	ignore := goleak.IgnoreCurrent()
-	for range fields {
+	for _, err := range fields {
+		require.NoError(t, err)
 		break
 	}
 	goleak.VerifyNone(t, ignore)
