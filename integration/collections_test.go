@@ -236,11 +236,7 @@ func TestSortedSet(t *testing.T) {
 		e.is([]scored{s("a", 2), s("b", 4)})(out.WithTTL(time.Hour).PopMin(ctx, 2))
 		e.is(2)(out.StoreIntersect(ctx, z, out))
 		e.is([]scored{s("d", 12)})(out.PopMax(ctx, 1))
-		if n, err := out.StoreDiff(ctx, z, out); e.Has(harness.SortedDiff) {
-			e.is(3)(n, err)
-		} else {
-			assert.ErrorIs(e, err, client.ErrUnsupported)
-		}
+		e.is(3)(out.StoreDiff(ctx, z, out))
 		e.is(1)(z.RemoveRange(ctx, 0, 0))
 		e.is(2)(z.RemoveByScore(ctx, bound.Scores{First: 2, Last: 3}))
 		e.is(1)(z.Remove(ctx, "d", "x"))

@@ -19,7 +19,6 @@ const (
 	GeoBoxes      Capability = "exact boxes, and limits on stored searches"
 	Overflows     Capability = "overflow checks on increments"
 	GeoAny        Capability = "GEOSEARCH ANY"
-	SortedDiff    Capability = "ZDIFFSTORE"
 	RedisSketches Capability = "Redis's own HyperLogLog and geo arithmetic"
 	Locks         Capability = "locks"
 	Channels      Capability = "pub/sub channels"

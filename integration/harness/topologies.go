@@ -25,7 +25,7 @@ func (f *Fleet) start(name string) (*Target, error) {
 	lacks := []Capability{NativeBloom}
 	switch name {
 	case "miniredis":
-		lacks = append(lacks, BitField, GeoExtras, SortedDiff, Overflows, RedisSketches)
+		lacks = append(lacks, BitField, GeoExtras, Overflows, RedisSketches)
 		o.Addrs, err = f.miniredis()
 	case "redis", "hooked":
 		o.Addrs, err = f.server(Redis8)
