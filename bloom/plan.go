@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/rediskit/rediskit/internal/engine"
+	"github.com/rediskit/rediskit/internal/window"
 )
 
 // layer is one Bloom filter within a bitmap: blocks, each of which holds all the
@@ -51,7 +52,22 @@ func (l layer) spare(blocks []byte, rate float64) int64 {
 	held := -count * math.Log1p(-float64(set)/float64(8*len(blocks))) / perItem
 	// The estimate includes the items that were taken for present, and the capacity does not.
 	share := float64(l.capacity) / (1 - rate) * count / float64(l.blocks)
-	return int64(max(share+6*math.Sqrt(share)+6-held, 0))
+	return int64(max(withChance(share)-held, 0))
+}
+
+// withChance returns the most items that fall, by chance, in a window whose share is so many.
+func withChance(share float64) float64 { return share + 6*math.Sqrt(share) + 6 }
+
+// blocksForUnevenFill returns the blocks that l needs to keep its rate when bulk adds race. They
+// can fill nearly all windows as far as spare allows, and leave the last ones short.
+func (l layer) blocksForUnevenFill() uint32 {
+	if l.size() <= window.Size {
+		return l.blocks
+	}
+	share := float64(l.capacity) * window.Size / float64(l.size())
+	wanted := float64(l.blocks) * withChance(share) / share
+	fitting := float64((maxBytes - 1<<20) / l.blockSize)
+	return max(l.blocks, uint32(min(wanted, fitting)))
 }
 
 const (
@@ -81,6 +97,7 @@ func sizeLayer(capacity int64, rate float64) layer {
 			}
 		}
 		if float64(best.size()) <= 1.25*classic+1024 || l.blockSize == 256 {
+			best.blocks = best.blocksForUnevenFill()
 			// With a prime number of blocks, items that crowd part of one layer spread
 			// evenly over the next.
 			for best.blocks > 64 && !big.NewInt(int64(best.blocks)).ProbablyPrime(0) {

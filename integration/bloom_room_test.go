@@ -122,15 +122,21 @@ func TestAddersOfTheSameItemsNeedRoomOnce(t *testing.T) {
 func TestRacingBulkAddsThatOverflowKeepTheRate(t *testing.T) {
 	slow(t)
 	on(t, []string{"redis"}, func(e *env) {
-		f := bloom.New[string](e.c, "f", fixedMillion)
-		must(f.Create(ctx))
-		var adders sync.WaitGroup
-		for _, prefix := range numbered("adder", 4) {
-			adders.Go(func() { e.fails(bloom.ErrFull)(f.AddMany(ctx, numbered(prefix+":", 1_050_000))) })
+		// The tighter the rate, the more it suffers from windows that fill unevenly.
+		for _, rate := range []float64{0.01, 0.001} {
+			cfg := fixedMillion
+			cfg.ErrorRate = rate
+			f := bloom.New[string](e.c, "f", cfg)
+			must(f.Delete(ctx))
+			must(f.Create(ctx))
+			var adders sync.WaitGroup
+			for _, prefix := range numbered("adder", 4) {
+				adders.Go(func() { e.fails(bloom.ErrFull)(f.AddMany(ctx, numbered(prefix+":", 1_050_000))) })
+			}
+			adders.Wait()
+			assert.InDelta(e, 990_000, must(f.Info(ctx)).Items, 10_000)
+			assert.LessOrEqual(e, shareFound(f, int(10_000/rate)), rate)
 		}
-		adders.Wait()
-		assert.InDelta(e, 990_000, must(f.Info(ctx)).Items, 10_000)
-		assert.LessOrEqual(e, shareFound(f, 500_000), fixedMillion.ErrorRate)
 	})
 }
 
